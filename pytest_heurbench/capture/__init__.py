@@ -1,0 +1,1 @@
+"""One run: its timer, trace, budget, isolation and external commands."""

@@ -1,0 +1,1 @@
+"""Problem instances: by hand, generated, or read from files with their bounds."""

@@ -1,0 +1,1 @@
+"""Snapshots of decentralised and federated algorithms, their costs and metrics."""

@@ -1,0 +1,23 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("quick", derandomize=True, max_examples=50, deadline=None, database=None)
+settings.load_profile("quick")
+
+
+@pytest.fixture(scope="session")
+def data():
+    """The folder of public benchmark data."""
+    folder = os.environ.get("HEURBENCH_DATA")
+    if not folder or not Path(folder).is_dir():
+        pytest.skip("HEURBENCH_DATA does not name the folder of public benchmark data")
+    return Path(folder).resolve()
+
+
+@pytest.fixture(autouse=True)
+def _no_job_summary(monkeypatch):
+    """Keep the suites under test from writing to the summary page of the CI job that runs them."""
+    monkeypatch.delenv("GITHUB_STEP_SUMMARY", raising=False)
