@@ -1,0 +1,131 @@
+"""Executes one item's runs in this process, each with fresh arguments and fixtures."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import pytest
+
+from pytest_heurbench.capture.run import Run
+from pytest_heurbench.capture.seeding import seed_globals
+from pytest_heurbench.capture.state import RunState
+from pytest_heurbench.plugin import fixture_reset
+from pytest_heurbench.plugin.failures import Failure, Failures, failure_of, stops_the_item
+from pytest_heurbench.plugin.job import Job
+from pytest_heurbench.plugin.run_arguments import RunArguments
+from pytest_heurbench.record import FAILS_THE_ITEM, RunRecord
+
+__tracebackhide__ = True
+
+_DEBUGGER_OPTIONS = ("usepdb", "trace")
+
+
+class ItemRuns:
+    """A run goes through ``begin``, ``play`` and ``end``, which may be in different processes."""
+
+    def __init__(self, item: pytest.Function, job: Job, metrics: Callable[[], Sequence[Any]]):
+        self.item, self.job = item, job
+        self.failures = Failures()
+        self.resets = fixture_reset.has_own_fixtures(item)
+        self.debugging = job.replaying or any(
+            item.config.getoption(option, False) for option in _DEBUGGER_OPTIONS
+        )
+        self.arguments = RunArguments(item, metrics)
+        self._build_fixtures, self._body = item.setup, item.runtest
+        self._run: Run | None = None  # begun, and not ended
+        self._setup_error: BaseException | None = None
+        self._rebuilds = self.resets
+
+    def set_up_first(self) -> None:
+        """Take the place of ``item.setup`` in pytest's setup phase."""
+        self._run = run = self._new_run(next(iter(self.job.seeds)))
+        try:
+            self.arguments.renew(run)
+            self._build_fixtures()
+        except (Exception, pytest.fail.Exception) as error:
+            only_setup = self.item.config.getoption("setuponly", False)
+            if stops_the_item(error) or self.job.deliver is None or only_setup:
+                raise
+            self._setup_error = error
+
+    def leave_unset(self) -> None:
+        """Take the place of ``item.setup`` where the runs will be made by another process."""
+        self._rebuilds = True
+
+    def begin(self, seed: int) -> RunState:
+        """Seed the generators and set up a run, unless the setup phase has done so."""
+        if self._run is not None and self._run.seed == seed:
+            seed_globals(seed)  # pytest-randomly reseeds them between the phases
+            return self._run.state
+        self._run = run = self._new_run(seed)
+        try:
+            values = self.arguments.renew(run)
+            if self._rebuilds:
+                fixture_reset.set_up(self.item)
+                fixture_reset.forget_logs(self.item)
+                self._rebuilds = self.resets
+                seed_globals(seed)
+            else:
+                self.item.funcargs.update(values)
+        except (Exception, pytest.fail.Exception) as error:
+            self._setup_error = error
+        return run.state
+
+    def play(self, state: RunState) -> BaseException | None:
+        """Execute the body, and return the run's exception. Those that are not its own pass."""
+        error = self._setup_error or state.execute(self._body)
+        if error is not None and stops_the_item(error):
+            raise error
+        return error
+
+    def end(self) -> BaseException | None:
+        """Tear the run's fixtures down, and return the exception that this raised."""
+        self._rebuilds |= self._setup_error is not None
+        self._run = self._setup_error = None
+        if self._rebuilds:
+            try:
+                fixture_reset.tear_down(self.item)
+            except (Exception, pytest.fail.Exception) as error:
+                if stops_the_item(error):
+                    raise
+                return error
+        return None
+
+    def warm_ups(self, seed: int, count: int) -> Iterator[RunState]:
+        """Yield each unrecorded run before it is played. Its errors will come again, recorded."""
+        for _ in range(count):
+            state = self.begin(seed)
+            yield state
+            self.play(state)
+            self.end()
+
+    def run_here(self) -> None:
+        """Make all the runs in this process."""
+        job = self.job
+        for _ in self.warm_ups(next(iter(job.seeds)), job.case.warmup):
+            pass
+        # A lone unstored run is an ordinary test, and a debugger wants its fixtures alive.
+        lone = job.deliver is None and len(job.seeds) == 1
+        for seed in job.seeds:
+            state = self.begin(seed)
+            error = self.play(state)
+            last = lone or (error is not None and self.debugging)
+            if not last:
+                teardown_error = self.end()
+                error = error or teardown_error
+            record = state.finish(error)
+            failed = record.status in FAILS_THE_ITEM
+            self.hand_in(record, state, failure_of(record, error) if failed else None)
+            if last:
+                return
+
+    def hand_in(self, record: RunRecord, state: RunState, failure: Failure | None) -> None:
+        if failure is not None:
+            self.failures.add(failure)
+        if self.job.deliver is not None:
+            self.job.deliver(record, state.all_files())
+
+    def _new_run(self, seed: int) -> Run:
+        seed_globals(seed)  # before the fixtures, which may draw numbers too
+        return Run(self.job.case, seed, self.job.seeds[seed])
