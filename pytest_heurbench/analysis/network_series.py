@@ -89,9 +89,7 @@ def series(table: RunTable, metric: str, algorithm: str, instance: str | None = 
     cells = table.cells(algorithm)
     runs = network_runs(table, cells[pick_instance(list(cells), instance)])
     require_metric(table, runs, metric)
-    archives = {
-        row: run.archive for row, run in enumerate(runs) if run.archive and run.has(metric)
-    }
+    archives = {row: run.archive for row, run in enumerate(runs) if run.archive and run.has(metric)}
     recorded = {row: archive["iterations"] for row, archive in archives.items()}
     iterations = np.unique(np.concatenate(list(recorded.values())))
 

@@ -71,7 +71,7 @@ class Metric:
     needs: Collection[str] = ()
 
     def __post_init__(self) -> None:
-        if not isinstance(self.name, str) or self.name in ("", "feasible", *COLUMNS):
+        if not isinstance(self.name, str) or self.name in ("", "self", "feasible", *COLUMNS):
             raise InputError(
                 f"A metric cannot be named {self.name!r}. Give it a text that is not among the "
                 "columns of Experiment.rows()."
@@ -101,5 +101,5 @@ class BulkMetric(Metric):
     """A metric whose ``compute`` takes a ``Batch``, and returns a row for each of its snapshots."""
 
 
-class CounterMetric(BulkMetric):
-    """The running totals of the counter of the same name."""
+class CounterMetric(Metric):
+    """The counter of the same name, which every run stores anyway."""
