@@ -105,5 +105,5 @@ class Archive:
 
     def _damaged(self, error: Exception) -> InputError:
         return InputError(
-            f"{self._source} is damaged ({error}). Copy the results folder again, or repeat the run."
+            f"{self._source} is damaged ({error}). Copy the folder again, or repeat the run."
         )

@@ -41,7 +41,7 @@ class Batch:
     def by_agent(self, measure: Callable[[int, Floats], Any]) -> Floats:
         """Apply a function of an agent and stacked points to each agent's own states."""
         values = np.full(self.finite.shape, np.nan)
-        for agent in range(values.shape[1]):
+        for agent in range(self.states.shape[1]):
             rows = self._finite_rows(agent)
             values[rows, agent] = measure(agent, self.states[rows, agent])
         return values

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
+import numpy as np
+
 from pytest_heurbench.network.archive import Floats
 from pytest_heurbench.network.batch import Batch, norms
 from pytest_heurbench.network.counters import COUNTERS
@@ -19,7 +21,8 @@ def _gradient_norm(batch: Batch) -> Floats:
 
 
 def _x_error(batch: Batch) -> Floats:
-    return batch.at_mean(lambda points: norms(points - batch.problem.x_optimal))
+    optimum = np.asarray(batch.problem.x_optimal)
+    return batch.at_mean(lambda points: norms(points - optimum))
 
 
 def _consensus_error(batch: Batch) -> Floats:

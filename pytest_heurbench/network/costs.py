@@ -106,6 +106,9 @@ class LinearModelCost(ABC):
     def _falls_forever(self, direction: Floats) -> bool:
         return False
 
+    def _scores(self, x: ArrayLike, features: ArrayLike) -> Floats:
+        return np.asarray(self._point(x) @ np.asarray(features, dtype=float).T)
+
     def _point(self, x: ArrayLike) -> Floats:
         point = np.asarray(x, dtype=float)
         if point.shape[-1:] != (self.dimension,):
@@ -131,7 +134,7 @@ class LeastSquares(LinearModelCost):
     """``Σ (a·x − b)² / (2m) + l2 / 2 · ‖x‖²`` over ``m`` samples. It predicts ``a·x``."""
 
     def predict(self, x: ArrayLike, features: ArrayLike) -> Floats:
-        return self._point(x) @ np.asarray(features, dtype=float).T
+        return self._scores(x, features)
 
     def _losses(self, scores: Floats, targets: Floats) -> Floats:
         return (scores - targets) ** 2 / 2
@@ -157,7 +160,7 @@ class Logistic(LinearModelCost):
         require_binary(self.targets, "its labels")
 
     def predict(self, x: ArrayLike, features: ArrayLike) -> NDArray[np.int64]:
-        return (self._point(x) @ np.asarray(features, dtype=float).T >= 0).astype(np.int64)
+        return (self._scores(x, features) >= 0).astype(np.int64)
 
     def _losses(self, scores: Floats, targets: Floats) -> Floats:
         return np.asarray(
@@ -165,7 +168,7 @@ class Logistic(LinearModelCost):
         )
 
     def _response(self, scores: Floats) -> Floats:
-        return 1 / (1 + np.exp(np.minimum(-scores, 700.0)))  # exp overflows from 710
+        return np.asarray(1 / (1 + np.exp(np.minimum(-scores, 700.0))))  # exp overflows from 710
 
     def _curvature(self, scores: Floats) -> Floats:
         tail = np.exp(-np.abs(scores))

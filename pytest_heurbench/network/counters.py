@@ -51,7 +51,7 @@ class Counters:
             for row, name in enumerate(COUNTERS)
         }
 
-    def one_message(self, sender: int, receiver: int, size: float, dropped: bool) -> None:
+    def one_message(self, sender: Any, receiver: Any, size: float, dropped: bool) -> None:
         source, target = self.node(sender, "sender"), self.node(receiver, "receiver")
         if not 0 <= size < np.inf:
             raise _not_an_amount("a message's size", size)

@@ -223,7 +223,7 @@ class History:
     def _watch(self, batch: Batch) -> None:
         """Note since when states have not been finite. A run that recovers has not diverged."""
         serverless = len(self.iterations) if self._server_from is None else self._server_from
-        server_fine = np.isfinite(batch.server).all(axis=1)
+        server_fine = np.asarray(np.isfinite(batch.server).all(axis=1))
         server_fine[: max(serverless - self._first, 0)] = True
         fine = np.flatnonzero(batch.finite.all(axis=1) & server_fine)
         if len(fine):

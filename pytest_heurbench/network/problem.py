@@ -80,7 +80,7 @@ class Problem:
         if self.ready:
             return np.asarray(sum(cost.function(points) for cost in self.costs) / len(agents))
         sums = [sum([self._value(agent, point) for agent in agents]) for point in points]
-        return np.array(sums) / len(agents)
+        return np.divide(sums, len(agents))
 
     def own_value(self, agent: int, points: Floats) -> Any:
         """Return one agent's cost at each point."""

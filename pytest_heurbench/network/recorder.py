@@ -114,7 +114,7 @@ class Network:
             and isinstance(size, _NUMBERS)
             and isinstance(dropped, (bool, np.bool_))
         ):  # quicker than pausing the timer
-            self._counters.one_message(sender, receiver, float(size), dropped)
+            self._counters.one_message(sender, receiver, float(size), bool(dropped))
             return
         with self._run.paused():
             self._counters.messages(sender, receiver, size, dropped)
@@ -168,8 +168,8 @@ class Network:
         if len(rows) != counters.agents:
             raise InputError(
                 f"The states at iteration {iteration} have the shape "
-                f"{getattr(states, 'shape', (len(rows),))}, but there are {counters.agents} agents. "
-                "Pass agents × dimension, or a mapping of agent to state."
+                f"{getattr(states, 'shape', (len(rows),))}, but there are {counters.agents} "
+                "agents. Pass agents × dimension, or a mapping of agent to state."
             )
         return enumerate(rows)
 

@@ -28,7 +28,7 @@ class HeldOut:
         self.targets = targets.astype(float).ravel()
         if not targets.size or targets.shape[1:] not in ((), (1,)):
             raise InputError(
-                f"The test targets have the shape {targets.shape}. Give one label or value a sample."
+                f"The test targets have the shape {targets.shape}. Give one number a sample."
             )
         if not np.isfinite(self.targets).all():
             raise InputError("The test targets hold NaN or infinity. Drop those samples.")

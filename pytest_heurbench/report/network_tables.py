@@ -1,0 +1,98 @@
+"""Tables of the network metrics' final values."""
+
+from __future__ import annotations
+
+import math
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+
+from pytest_heurbench.analysis.network_series import NetworkRun, unavailable
+from pytest_heurbench.analysis.network_statistics import final_statistics
+from pytest_heurbench.analysis.run_table import RunTable
+from pytest_heurbench.network.archive import StoredMetric
+from pytest_heurbench.network.counters import COUNTERS
+from pytest_heurbench.report.model import Cell, Table
+
+Runs = Mapping[str, Sequence[NetworkRun]]  # on one instance, by algorithm
+
+
+def metric_table(instance: str, runs: Runs, metrics: Sequence[StoredMetric]) -> Table:
+    """Return a row for each metric and statistic, and a column for each algorithm."""
+    rows: list[list[object]] = [["runs finished", "", *map(finished_cell, runs.values())]]
+    uncounted = []
+    for metric in metrics:
+        cells = metric_cells(runs, metric, ["mean", "std"] if metric.per_agent else ["mean"])
+        if metric.name in COUNTERS and not any(cell.value for cell in cells["mean"]):
+            uncounted.append(metric.label)
+            continue
+        for name, row in cells.items():
+            rows.append([metric.label, name if metric.per_agent else "", *row])
+    caption = "At the last snapshot: a statistic over the agents, as mean ± std over the seeds."
+    if not all(run.finished for group in runs.values() for run in group):
+        caption += " * Over the finished runs only; the others rank worst."
+    if uncounted:
+        caption += f" None counted: {', '.join(uncounted)}."
+    return Table(f"Network metrics on {instance}", ["metric", "agents", *runs], rows, caption)
+
+
+def metric_cells(
+    runs: Runs, metric: StoredMetric, statistics: Sequence[str], *, spread: bool = True
+) -> dict[str, list[Cell]]:
+    """Return each statistic's cells, one an algorithm. Unfinished runs cannot make the best."""
+    found = [final_statistics(group, metric.name, statistics) for group in runs.values()]
+    whole = [all(run.finished for run in group) for group in runs.values()]
+    means = [values["mean"][0] for values, complete in zip(found, whole, strict=True) if complete]
+    contenders = [mean for mean in means if not math.isnan(mean)]
+    best = None
+    if metric.better and len({format(mean, metric.format) for mean in contenders}) > 1:
+        best = format((min if metric.better == "lower" else max)(contenders), metric.format)
+
+    def cell(name: str, mean: float, std: float, complete: bool) -> Cell:
+        if math.isnan(mean):
+            return Cell.of(None)
+        shown = format(mean, metric.format)
+        text = f"{shown} ± {std:{metric.format}}" if spread else shown
+        if not complete:
+            return Cell(f"{text}*", mean, tone="bad")
+        return Cell(text, mean, best=name == "mean" and shown == best)
+
+    return {
+        name: [cell(name, *values[name], ok) for values, ok in zip(found, whole, strict=True)]
+        for name in statistics
+    }
+
+
+def finished_cell(runs: Sequence[NetworkRun]) -> Cell:
+    finished = sum(run.finished for run in runs)
+    return Cell(f"{finished} of {len(runs)}", finished, tone="bad" if finished < len(runs) else "")
+
+
+def unfinished_table(table: RunTable) -> Table:
+    """Return how the runs that did not finish ended, and how far they got."""
+    users = {run.algorithm for run in table.records if run.network}
+    reached: dict[tuple[str, str, str], list[int | None]] = defaultdict(list)
+    for run, status, valid in zip(table.records, table.status, table.valid, strict=True):
+        if run.algorithm in users and not valid:
+            ending = "diverged" if run.network and run.network.diverged else status
+            last = run.network.iteration if run.network else None
+            reached[run.algorithm, run.instance, ending].append(last)
+    return Table(
+        "Network runs that did not finish",
+        ["algorithm", "instance", "status", "runs", "last snapshot"],
+        [[*key, len(iterations), _span(iterations)] for key, iterations in reached.items()],
+    )
+
+
+def unavailable_table(table: RunTable) -> Table:
+    by_reason: dict[str, list[str]] = defaultdict(list)
+    for metric, reason in unavailable(table).items():
+        by_reason[reason].append(metric)
+    rows = [[", ".join(metrics), reason] for reason, metrics in by_reason.items()]
+    return Table("Unavailable network metrics", ["metrics", "reason"], rows)
+
+
+def _span(iterations: Sequence[int | None]) -> str | None:
+    known = sorted({iteration for iteration in iterations if iteration is not None})
+    if len(known) > 1:
+        return f"{known[0]:,} to {known[-1]:,}"
+    return f"{known[0]:,}" if known else None
