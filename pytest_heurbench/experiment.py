@@ -2,24 +2,44 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping
+import os
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Literal
 
-from pytest_heurbench.analysis import anytime, distributions, network_series, ranking, scaling
+from pytest_heurbench.analysis import (
+    anytime,
+    distributions,
+    network_series,
+    profiles,
+    ranking,
+    records,
+    scaling,
+)
+from pytest_heurbench.analysis.distributions import StepFunction
 from pytest_heurbench.analysis.run_table import RunTable
+from pytest_heurbench.errors import counted, listed
+from pytest_heurbench.gates import anytime as anytime_gates
 from pytest_heurbench.gates import completeness, dominance, growth, regression, thresholds
+from pytest_heurbench.gates.comparison import Comparison
 from pytest_heurbench.gates.verdict import ALPHA, Verdict
 from pytest_heurbench.record import Number, Sense
+from pytest_heurbench.store.frames import data_frame
 from pytest_heurbench.store.results import Results
 from pytest_heurbench.store.rows import results_from_rows
 
 if TYPE_CHECKING:
+    import pandas
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
 
 class Experiment:
-    """A set of runs that can be compared."""
+    """A set of runs that can be compared.
+
+    It comes from the ``experiment`` fixture, ``hb.load`` or ``Experiment.from_rows``. Gaps are
+    fractions (0.03 is 3%) and times are seconds. A failed run ranks worst and is never dropped.
+    Each ``assert_`` method returns its ``Verdict``, or raises ``GateFailed`` or ``CannotJudge``.
+    """
 
     def __init__(
         self, table: RunTable, on_verdict: Callable[[Verdict], None] | None = None
@@ -35,7 +55,18 @@ class Experiment:
         name: str | None = None,
         sense: Sense | None = None,
     ) -> Experiment:
-        """Build an experiment from dicts with the columns of ``rows()``."""
+        """Build an experiment from runs made anywhere.
+
+        Parameters
+        ----------
+        rows
+            Dicts, or a pandas frame, with the columns of ``rows()``. Only ``algorithm`` and
+            ``instance`` are required. ``optimum`` stands for equal ``lb`` and ``ub``.
+        name
+            The experiment's name. If the rows hold several experiments, the one to take.
+        sense
+            For rows that state none. The default is ``"min"``.
+        """
         name, results = results_from_rows(rows, name=name, sense=sense)
         return cls(RunTable(name, results))
 
@@ -55,35 +86,175 @@ class Experiment:
     def instances(self) -> list[str]:
         return list(self.table.instances)
 
+    def __repr__(self) -> str:
+        table = self.table
+        failed = int((~table.valid).sum())
+        return (
+            f"<Experiment {self.name!r} ({self.sense}): {counted(len(table), 'run')} of "
+            f"{listed(table.algorithms) or 'no algorithm'} on "
+            f"{counted(len(table.instances), 'instance')}{f', {failed:,} failed' * bool(failed)}>"
+        )
+
+    def _repr_html_(self) -> str:
+        from pytest_heurbench.report.notebook import experiment_html
+
+        return experiment_html(self.table)
+
+    # The runs
+
     def rows(self) -> list[dict[str, Any]]:
         """Return one dict a run, with ``None`` where a value is unknown."""
         return self._runs().rows()
+
+    def to_pandas(self) -> pandas.DataFrame:
+        """Return ``rows()`` as a frame. It needs the ``pandas`` extra."""
+        return data_frame(self.rows())
 
     def where(self, **features: Any) -> Experiment:
         """Narrow by size, instance, algorithm or features: a value, a collection or a predicate."""
         return Experiment(self.table.where(features), self._on_verdict)
 
+    def with_bounds(self, bounds: str | os.PathLike[str] | Mapping[str, Any]) -> Experiment:
+        """Return the same runs, with gaps and validity judged by new bounds.
+
+        Parameters
+        ----------
+        bounds
+            A table that ``hb.read_bounds`` reads, or a mapping of name to ``(lb, ub)``. An
+            instance or a side that it leaves out keeps its old value.
+        """
+        from pytest_heurbench.store.rebound import with_bounds
+
+        table = RunTable(self.name, with_bounds(self.table.results, bounds))
+        return Experiment(table, self._on_verdict)
+
+    def new_records(self) -> list[records.NewRecord]:
+        """Return the best run of each instance on which a run beat the best known value."""
+        return records.new_records(self._runs())
+
+    # Distributions and growth
+
     def rtd(
         self, algorithm: str, of: str = "wall_time", size: Number | None = None
-    ) -> distributions.StepFunction:
-        """Return the run-time distribution, over all sizes or one."""
+    ) -> StepFunction:
+        """Return the share of runs that finished within each cost, over all sizes or one."""
         return distributions.rtd(self._runs(algorithm), algorithm, of=of, size=size)
 
-    def sqd(self, algorithm: str, of: str = "gap") -> distributions.StepFunction:
-        """Return the solution-quality distribution."""
+    def sqd(self, algorithm: str, of: str = "gap") -> StepFunction:
+        """Return the share of runs that ended within each ``gap``, ``gap_low`` or ``gap_high``."""
         return distributions.sqd(self._runs(algorithm), algorithm, of=of)
 
     def scaling(self, algorithm: str, of: str = "cpu_time") -> scaling.ScalingFit:
-        """Fit how a cost grows with the instance size."""
+        """Fit how a cost grows with the size. Sizes with failed or cut-off runs are left out."""
         return scaling.fit_scaling(self._runs(algorithm), algorithm, of=of)
 
+    # Anytime measures. `of` is "wall_time" or "evaluations"; None is time where traces have it.
+
+    def sqd_at(self, algorithm: str, budget: float, of: str | None = None) -> StepFunction:
+        """Return the distribution of the gaps reached after ``budget`` seconds or evaluations."""
+        return anytime.sqd_at(self._runs(algorithm), algorithm, budget, of=of)
+
+    def convergence(
+        self, algorithm: str, of: str | None = None, band: tuple[float, float] = (0.25, 0.75)
+    ) -> anytime.Convergence:
+        """Return the median gap, and a band of two quantiles, against time or evaluations."""
+        return anytime.convergence(self._runs(algorithm), algorithm, of=of, band=band)
+
+    def time_to_target(
+        self, algorithm: str, gap: float | Sequence[float], of: str | None = None
+    ) -> StepFunction:
+        """Return the share of all runs that reached a gap by each time or evaluation count.
+
+        Several gaps give the share of all pairs of a run and a target.
+        """
+        return anytime.time_to_target(self._runs(algorithm), algorithm, gap, of=of)
+
     def ert(self, algorithm: str, gap: float, of: str = "evaluations") -> float:
-        """Return the expected cost of reaching a gap, over all the runs."""
+        """Return the cost of all runs, up to the gap, per run that reached it; inf if none did."""
         return anytime.ert(self._runs(algorithm), algorithm, gap, of=of)
 
-    def ranking(self, alpha: float = 0.05) -> ranking.Ranking:
-        """Rank the algorithms over the instances, with Friedman's and pairwise tests."""
-        return ranking.rank(self._runs(), alpha=alpha)
+    def primal_integral(
+        self, algorithm: str, of: str | None = None, until: float | None = None
+    ) -> float:
+        """Return the mean area under the primal gap, in seconds or evaluations.
+
+        Parameters
+        ----------
+        until
+            Where the area ends. The default is the budget, or else each instance's longest run.
+        """
+        return anytime.primal_integral(self._runs(algorithm), algorithm, of=of, until=until)
+
+    def par(
+        self,
+        algorithm: str,
+        k: float = 10,
+        gap: float | None = None,
+        time_limit: float | None = None,
+    ) -> float:
+        """Return the mean wall time, counting each unsolved run as ``k`` time limits.
+
+        Parameters
+        ----------
+        gap
+            The gap that counts as solved. Without it, a run must end before its limit.
+        time_limit
+            In place of the runs' own.
+        """
+        return anytime.par(self._runs(algorithm), algorithm, k, gap, time_limit)
+
+    # Comparisons over instances
+
+    def ranking(
+        self, alpha: float = 0.05, of: str | None = None, *, higher_is_better: bool = False
+    ) -> ranking.Ranking:
+        """Rank the algorithms on each instance, with Friedman's test and tests of each pair.
+
+        Parameters
+        ----------
+        of
+            The gap by default, or time where no run has an objective; or any other column.
+        higher_is_better
+            For a metric. Gaps and objectives follow the experiment's sense.
+        """
+        return ranking.rank(self._runs(), alpha, of, higher_is_better=higher_is_better)
+
+    def mean_interval(
+        self, algorithm: str, of: str = "gap", confidence: float = 0.95
+    ) -> tuple[float, float]:
+        """Return a bootstrap interval of the mean over instances."""
+        return ranking.mean_interval(self._runs(algorithm), algorithm, of, confidence)
+
+    def performance_profiles(
+        self, of: str = "wall_time", gap: float | None = None, floor: float = 0.0
+    ) -> dict[str, StepFunction]:
+        """Return by algorithm the share of instances solved within τ times the best cost.
+
+        Parameters
+        ----------
+        gap
+            The gap that counts as solved. Without it, a run solves by finishing.
+        floor
+            Costs below it count as equal, such as times below the clock's resolution.
+        """
+        return profiles.performance_profiles(self._runs(), of, gap, floor)
+
+    def data_profiles(self, tolerance: float = 1e-3) -> dict[str, StepFunction]:
+        """Return by algorithm the share of runs that converge in κ·(size + 1) evaluations."""
+        return profiles.data_profiles(self._runs(), tolerance)
+
+    def compare(self, baseline: Experiment, **options: Any) -> Comparison:
+        """Judge these runs against a baseline's, as the regression gate does.
+
+        Parameters
+        ----------
+        **options
+            ``alpha``, ``tolerance``, ``max_slowdown``, ``anytime`` and ``deterministic``. One
+            that is left out is what the marker said.
+        """
+        return regression.compare_tables(baseline.table, self.table, **options)
+
+    # Network metrics and figures
 
     def series(
         self, metric: str, algorithm: str, instance: str | None = None
@@ -96,20 +267,27 @@ class Experiment:
         """The network metrics that could not be computed, each with its reason."""
         return network_series.unavailable(self.table)
 
-    def compare(self, baseline: Experiment, **options: Any) -> regression.Comparison:
-        """Judge these runs against a baseline's, as the regression gate does."""
-        return regression.compare_tables(baseline.table, self.table, **options)
-
     def plot(self, kind: str, ax: Axes | None = None, **options: Any) -> Figure:
         """Draw one of the report's figures, on ``ax`` if given."""
         from pytest_heurbench.report.plot import plot
 
         return plot(self._runs(), kind, ax, **options)
 
+    # Gates
+
     def assert_gap(
         self, algorithm: str, at_most: float, of: str | float = "mean", *, proven: bool = False
     ) -> Verdict:
-        """Require that the mean, median, maximum or a quantile of the gap stays within a limit."""
+        """Require that a summary of the gap stays within a limit.
+
+        Parameters
+        ----------
+        of
+            ``"mean"`` of the instances' means, ``"each"`` instance's mean, or the ``"median"``,
+            ``"min"``, ``"max"`` or a quantile of all runs.
+        proven
+            Judge ``gap_high``, which holds wherever the optimum lies between the bounds.
+        """
         __tracebackhide__ = True
         return self._judge(
             thresholds.gap_verdict, [algorithm], at_most=at_most, of=of, proven=proven
@@ -123,7 +301,7 @@ class Experiment:
         at_least: float | None = None,
         of: str | float = "mean",
     ) -> Verdict:
-        """Require that a recorded or network metric ends within limits."""
+        """Require that a time, count or metric ends within limits; ``of`` is as for gaps."""
         __tracebackhide__ = True
         limits = {"at_most": at_most, "at_least": at_least}
         return self._judge(thresholds.metric_verdict, [algorithm], metric=metric, of=of, **limits)
@@ -138,7 +316,18 @@ class Experiment:
         tolerance: float = 0.0,
         alpha: float = ALPHA,
     ) -> Verdict:
-        """Require that ``a`` dominates ``b`` in solution quality."""
+        """Require that ``a`` dominates ``b`` in solution quality.
+
+        Parameters
+        ----------
+        kind
+            ``"probabilistic"``: ``a`` is significantly better, and the SQD curves do not
+            significantly cross. ``"strict"``: its mean gap is no worse on any instance.
+        ties
+            Accept "at least as good".
+        tolerance
+            By how much ``a``'s gap may be higher.
+        """
         __tracebackhide__ = True
         options = {"kind": kind, "ties": ties, "tolerance": tolerance, "alpha": alpha}
         return self._judge(dominance.dominance_verdict, [a, b], **options)
@@ -149,9 +338,25 @@ class Experiment:
         return self._judge(dominance.better_verdict, [a, b], alpha=alpha)
 
     def assert_scaling(self, algorithm: str, exponent: float, of: str = "cpu_time") -> Verdict:
-        """Require that a cost grows no faster than size ** exponent."""
+        """Require that a cost grows no faster than size ** exponent. It needs four sizes."""
         __tracebackhide__ = True
         return self._judge(growth.scaling_verdict, [algorithm], exponent=exponent, of=of)
+
+    def assert_time_to_target(
+        self, algorithm: str, gap: float, at_most: float, of: str | None = None, share: float = 0.9
+    ) -> Verdict:
+        """Require that ``share`` of runs reach ``gap`` in ``at_most`` seconds or evaluations."""
+        __tracebackhide__ = True
+        options = {"gap": gap, "at_most": at_most, "of": of, "share": share}
+        return self._judge(anytime_gates.time_to_target_verdict, [algorithm], **options)
+
+    def assert_primal_integral(
+        self, algorithm: str, at_most: float, of: str | None = None, until: float | None = None
+    ) -> Verdict:
+        """Require that the mean primal integral, to the budget or ``until``, is within a limit."""
+        __tracebackhide__ = True
+        options = {"at_most": at_most, "of": of, "until": until}
+        return self._judge(anytime_gates.primal_integral_verdict, [algorithm], **options)
 
     def _judge(
         self, gate: Callable[..., Verdict], algorithms: list[str], **options: Any

@@ -5,9 +5,19 @@ from __future__ import annotations
 import os
 
 from pytest_heurbench.experiment import Experiment, experiments_of
+from pytest_heurbench.record import Sense
 from pytest_heurbench.store.sources import read_results
 
 
-def load(path: str | os.PathLike[str]) -> dict[str, Experiment]:
-    """Return experiments by name, from a results folder, a baseline, CSV or IOHprofiler data."""
-    return experiments_of(read_results(path))
+def load(path: str | os.PathLike[str], sense: Sense | None = None) -> dict[str, Experiment]:
+    """Return stored experiments by name.
+
+    Parameters
+    ----------
+    path
+        A results folder, a baseline file, a CSV or Parquet table of runs, or an IOHprofiler
+        folder. Runs that name no experiment get the name of the file or folder.
+    sense
+        For a table without a ``sense`` column. The default is ``"min"``.
+    """
+    return experiments_of(read_results(path, sense))
