@@ -5,20 +5,10 @@ Baselines store it, so what goes into the hash must not change between releases.
 
 from __future__ import annotations
 
-import array
-import dataclasses
-import datetime
-import decimal
-import enum
-import fractions
-import functools
 import hashlib
 import math
+import operator
 import os
-import random
-import re
-import sys
-import types
 from collections import OrderedDict, deque
 from collections.abc import Iterable, Mapping, Set
 from pathlib import Path, PurePath
@@ -27,19 +17,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from pytest_heurbench.instances.content import Opaque, content
+
 _KEPT_BITS = 24  # of a float: about 7 digits, far above the noise between maths libraries
 _NOISE_BITS = 36  # this far below an array's typical value, a number is a rounded 0
-_CACHE = re.compile(r"(^|_)(cache[ds]?|memo)(_|$)")
-_PRINTED = (complex, range, decimal.Decimal, fractions.Fraction, datetime.date, datetime.timedelta)
-_POINTER = np.dtype(np.intp).itemsize
-
-
-class _Plain:
-    """An ordinary class, for its size."""
-
-
-class _Opaque(Exception):
-    """Python cannot see this object's content."""
+_FIRST = operator.itemgetter(0)
 
 
 def fingerprint(data: Any) -> str | None:
@@ -48,7 +30,7 @@ def fingerprint(data: Any) -> str | None:
         data = Path(data)
     try:
         return hashlib.sha256(_Encoder().encode(data)).hexdigest()[:16]
-    except (_Opaque, RecursionError):
+    except (Opaque, RecursionError):
         return None
 
 
@@ -61,6 +43,7 @@ class _Encoder:
 
     def __init__(self) -> None:
         self._open: dict[int, int] = {}  # the depth of each container on the way here
+        self._cycles = 0
         self._done: dict[int, tuple[Any, bytes]] = {}  # holds the value, so that its id stays its
 
     def encode(self, value: Any) -> bytes:
@@ -74,6 +57,7 @@ class _Encoder:
             return b"%d'" % len(value) + value.encode(errors="surrogatepass")
         key = id(value)
         if key in self._open:
+            self._cycles += 1
             return b"up%d" % (len(self._open) - self._open[key])
         if key not in self._done:
             self._open[key] = len(self._open)
@@ -87,19 +71,24 @@ class _Encoder:
         if isinstance(value, OrderedDict):
             return self._sequence(list(value.items()))
         if isinstance(value, Mapping):  # sorted, because it may have been filled from a set
-            pairs = (self.encode(key) + b"=" + self.encode(item) for key, item in value.items())
-            return _joined("map", sorted(pairs))
+            pairs = sorted(zip(self._unordered(value), value.values(), strict=True), key=_FIRST)
+            return _joined("map", (key + b"=" + self.encode(item) for key, item in pairs))
         if isinstance(value, Set):
-            return _joined("set", sorted(map(self.encode, value)))
+            return _joined("set", sorted(self._unordered(value)))
         if isinstance(value, np.ndarray):
             return self._array(value)
         if isinstance(value, bytes | bytearray):
             return _joined("bytes", [bytes(value)])
         if isinstance(value, PurePath):
             return _path(Path(value))
-        if isinstance(value, _PRINTED):
-            return self.encode(str(value))
-        return self.encode(_content(value))
+        return self.encode(content(value))
+
+    def _unordered(self, members: Iterable[Any]) -> list[bytes]:
+        cycles = self._cycles
+        codes = list(map(self.encode, members))
+        if self._cycles != cycles:  # where a cycle closes depends on the order of the visit
+            raise Opaque
+        return codes
 
     def _sequence(self, values: Any) -> bytes:
         if len(values) > 16:
@@ -119,7 +108,7 @@ class _Encoder:
         digest = hashlib.sha256(repr(values.shape).encode())
         flat = values.ravel()
         for start in range(0, flat.size, 2**15):  # in pieces that stay in the processor's cache
-            piece = flat[start : start + 2**15]
+            piece: Any = flat[start : start + 2**15]
             digest.update(_rounded(piece) if kind == "f" else piece.astype("<i8", order="C"))
         return b"#" + digest.digest()
 
@@ -158,7 +147,7 @@ def _path(path: Path) -> bytes:
             for entry in path.iterdir()
             if not entry.name.startswith(".") and entry.name != "__pycache__"
         )
-        return _joined("folder", (name + b"=" + content for name, content in entries))
+        return _joined("folder", (name + b"=" + digest for name, digest in entries))
     if not path.is_file():
         return _joined("missing", [path.name.encode(errors="surrogateescape")])
     digest = hashlib.sha256()
@@ -166,88 +155,3 @@ def _path(path: Path) -> bytes:
         while block := file.read(2**20):
             digest.update(block.encode("latin-1"))
     return b"#" + digest.digest()
-
-
-def _is_a(value: Any, module: str, *classes: str) -> bool:
-    """Like isinstance, for a library that we do not import."""
-    library = sys.modules.get(module)
-    return library is not None and isinstance(value, tuple(getattr(library, c) for c in classes))
-
-
-def _content(value: Any) -> Any:
-    """Return an object's content as plain values, whatever its library keeps inside it."""
-    if isinstance(value, np.generic):
-        return float(value) if isinstance(value, np.floating) else value.item()
-    if isinstance(value, enum.Enum):
-        return value.name, value.value
-    if isinstance(value, types.SimpleNamespace):
-        return vars(value)
-    if isinstance(value, array.array):
-        return value.tolist()
-    if isinstance(value, np.random.Generator):
-        return value.bit_generator.state
-    if isinstance(value, random.Random):
-        return value.getstate()
-    if _is_a(value, "scipy.sparse", "sparray", "spmatrix"):
-        rows = value.tocsr(copy=True)
-        rows.sum_duplicates()
-        rows.eliminate_zeros()
-        return rows.shape, rows.indptr, rows.indices, rows.data
-    if _is_a(value, "networkx", "Graph"):
-        return (
-            value.is_directed(),
-            value.graph,
-            dict(value.nodes(data=True)),
-            dict(value.adjacency()),
-        )
-    if _is_a(value, "pandas", "DataFrame"):
-        return value.index, [(name, column.to_numpy()) for name, column in value.items()]
-    if _is_a(value, "pandas", "Series"):
-        return value.index, value.to_numpy()
-    if _is_a(value, "torch", "Tensor"):
-        return value.detach().cpu().to_dense().double().numpy()
-    if hasattr(type(value), "__array__"):
-        return np.asarray(value)
-    return _callable_content(value) or (type(value).__name__, _attributes(value))
-
-
-def _callable_content(value: Any) -> Any:
-    """A function counts by its name and the values it carries: bytecode varies with Python."""
-    if isinstance(value, functools.partial):
-        return value.func, value.args, value.keywords
-    if isinstance(value, types.MethodType):
-        return value.__func__, value.__self__
-    if isinstance(value, types.FunctionType):
-        cells = [cell.cell_contents for cell in value.__closure__ or ()]
-        return value.__name__, value.__defaults__, value.__kwdefaults__, cells
-    if isinstance(value, type | types.BuiltinFunctionType | types.ModuleType | np.ufunc):
-        return value.__name__
-    return getattr(value, "__wrapped__", None) if callable(value) else None
-
-
-def _attributes(value: Any) -> dict[str, Any]:
-    kind = type(value)
-    found = dict(getattr(value, "__dict__", {}))
-    slots = [
-        name
-        for base in kind.__mro__
-        if "__slots__" in vars(base)
-        for name, member in vars(base).items()
-        if isinstance(member, types.MemberDescriptorType)
-    ]
-    # An object that is larger than its slots explain has state that only its C code knows.
-    if kind.__basicsize__ > _Plain.__basicsize__ + _POINTER * len(slots) or not (
-        hasattr(value, "__dict__") or hasattr(kind, "__slots__")
-    ):
-        raise _Opaque
-    found |= {name: getattr(value, name) for name in slots if hasattr(value, name)}
-    if dataclasses.is_dataclass(value):
-        for field in dataclasses.fields(value):
-            if not field.compare:
-                found.pop(field.name, None)
-    return {
-        name: item
-        for name, item in found.items()
-        if not _CACHE.search(name)
-        and not isinstance(getattr(kind, name, None), functools.cached_property)
-    }

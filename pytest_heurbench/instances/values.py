@@ -65,7 +65,7 @@ def plain_feature(value: Any, what: str) -> Feature:
         return value
     if isinstance(value, str):
         return str.__str__(value)  # the text of a subclass, such as an enum's
-    if isinstance(value, numbers.Real) and abs(value) < math.inf:
+    if isinstance(value, numbers.Real) and math.isfinite(value):
         return plain_number(value, what)
     raise InputError(
         f"{what} must be a finite number, a string, a bool or None, not {reprlib.repr(value)}. "

@@ -1,0 +1,149 @@
+"""What the instance readers share: finding files, reading them lazily, and joining bounds."""
+
+from __future__ import annotations
+
+import difflib
+import functools
+import os
+import warnings
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, TypeAlias
+
+from pytest_heurbench.errors import InputError, counted, listed
+from pytest_heurbench.instances.bounds import read_bounds
+from pytest_heurbench.instances.coerce import file_stem, require_distinct_names
+from pytest_heurbench.instances.instance import Instance
+from pytest_heurbench.instances.source import Passage, read_text, whole_text
+from pytest_heurbench.instances.values import checked_bounds
+from pytest_heurbench.record import Bounds, Feature, Sense
+
+Where: TypeAlias = str | os.PathLike[str]
+Paths: TypeAlias = Where | Iterable[Where]
+KnownBounds: TypeAlias = Where | Mapping[str, Any] | None
+
+_HEAD = 2**16  # characters read at collection
+
+
+@dataclass(frozen=True)
+class Header:
+    """What the start of a file says, and how to read the whole of it."""
+
+    size: int
+    parse: Callable[[Passage], Any]
+    features: dict[str, Feature] = field(default_factory=dict)
+    bounds: Bounds | None = None  # those that come with the file
+
+
+def read_instances(
+    paths: Paths,
+    bounds: KnownBounds,
+    *,
+    sense: Sense,
+    suffixes: tuple[str, ...],
+    header: Callable[[Passage, Bounds], Header],
+) -> list[Instance]:
+    """Return a lazy instance for each file. A folder stands for its files with ``suffixes``."""
+    files = _find(paths, suffixes)
+    if isinstance(bounds, str | os.PathLike):  # a pattern such as *.txt may match the table too
+        table_file = Path(bounds).absolute()
+        files = [file for file in files if file != table_file]
+    if not files:
+        raise InputError(f"No instance file matches {paths} (looked from {Path.cwd()}).")
+    names = [file_stem(file) for file in files]
+    require_distinct_names(names)
+    table = _table(bounds, sense)
+    known = _matched(names, table, sense)
+    instances = [
+        _instance(name, file, known.get(name, (None, None)), sense, header)
+        for name, file in zip(names, files, strict=True)
+    ]
+    lacking = [i.name for i in instances if i.name not in known and i.lb is None and i.ub is None]
+    if bounds is not None and lacking:
+        source = "bounds=" if isinstance(bounds, Mapping) else str(bounds)
+        message = _lacking(source, lacking, [name for name in table if name not in known])
+        if len(lacking) == len(instances):
+            raise InputError(message)
+        warnings.warn(f"{message} Gap gates cannot judge these instances.", stacklevel=3)
+    return instances
+
+
+def _find(paths: Paths, suffixes: tuple[str, ...]) -> list[Path]:
+    if not isinstance(paths, str | os.PathLike):
+        if not isinstance(paths, Iterable):
+            raise InputError(f"Give a path, a pattern or a list of them, not {paths!r}.")
+        return [file for path in paths for file in _find(path, suffixes)]
+    path = Path(paths).expanduser().absolute()
+    if path.is_file():
+        return [path]
+    if path.is_dir():
+        found = [
+            file
+            for file in path.iterdir()
+            if Path(file.name.lower().removesuffix(".gz")).suffix in suffixes
+            and file.stem.lower() not in ("readme", "license")
+        ]
+    else:  # only what does not exist is a pattern, so a folder's name may hold brackets
+        folder = next((parent for parent in path.parents if parent.is_dir()), path)
+        found = list(folder.glob(str(path.relative_to(folder))))
+    files = sorted(file for file in found if file.is_file() and not file.name.startswith("."))
+    if not files:
+        raise InputError(f"No instance file matches {path}. Check the folder and the suffix.")
+    return files
+
+
+def _instance(
+    name: str, file: Path, known: Bounds, sense: Sense, header: Callable[[Passage, Bounds], Header]
+) -> Instance:
+    text = read_text(file, _HEAD)
+    is_whole = len(text) < _HEAD
+    start = Passage(file, text if is_whole else text.rpartition("\n")[0])
+    facts = header(start, known)
+    # A small file has been read by now, so its faults can be collection errors.
+    load = functools.partial(_load, file, facts.parse, [facts.parse(start)] if is_whole else [])
+    lb, ub = facts.bounds or known
+    features: dict[str, Any] = facts.features
+    return Instance(name, load=load, size=facts.size, lb=lb, ub=ub, sense=sense, **features)
+
+
+def _load(file: Path, parse: Callable[[Passage], Any], parsed: list[Any]) -> Any:
+    return parsed.pop() if parsed else parse(Passage(file, whole_text(file)))
+
+
+def _table(bounds: KnownBounds, sense: Sense) -> Mapping[str, Any]:
+    if isinstance(bounds, str | os.PathLike):
+        return read_bounds(bounds, sense)
+    if bounds is None or isinstance(bounds, Mapping):
+        return {str(name): value for name, value in (bounds or {}).items()}
+    raise InputError("bounds= must be the path of a table, or a mapping of name to (lb, ub).")
+
+
+def _matched(names: list[str], table: Mapping[str, Any], sense: Sense) -> dict[str, Bounds]:
+    """Look up each name, else the one row that differs only in letter case or a file suffix."""
+    loose: dict[str, list[str]] = {}
+    if not all(name in table for name in names):
+        for row in table.keys() - set(names):
+            stem, _, suffix = row.removesuffix(".gz").rpartition(".")
+            is_file_name = suffix.lower() in ("tsp", "atsp", "vrp", "txt", "jsp", "kp")
+            loose.setdefault((stem if is_file_name else row).casefold(), []).append(row)
+    known = {}
+    for name in names:
+        rows = [name] if name in table else loose.get(name.casefold(), [])
+        if len(rows) == 1:
+            value = table[rows[0]]
+            if not isinstance(value, tuple | list):  # a lone value is a best known solution
+                value = (None, value) if sense == "min" else (value, None)
+            known[name] = checked_bounds(name, value)
+    return known
+
+
+def _lacking(source: str, names: list[str], unused: list[str]) -> str:
+    described = list(names)
+    for index, name in enumerate(names[:20]):
+        if near := difflib.get_close_matches(name, unused, n=2):
+            described[index] = f"{name} (near: {', '.join(near)})"
+    return (
+        f"{source} has no row for {counted(len(names), 'instance')}: {listed(described, 20)}. "
+        "Add or rename the rows; an instance is named after its file's stem."
+    )
