@@ -12,6 +12,8 @@ from pytest_heurbench.gates.verdict import Outcome, Verdict
 
 MeasureName: TypeAlias = Literal["quality", "failures", "time", "anytime"]
 
+OUTCOMES: tuple[Outcome, ...] = ("failed", "cannot judge", "passed", "not gated")  # worst first
+
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class InstanceChange:
@@ -146,5 +148,4 @@ class Comparison:
 
 def worst(outcomes: Iterable[Outcome]) -> Outcome:
     """Return the outcome of several gates taken together."""
-    order: list[Outcome] = ["failed", "cannot judge", "passed", "not gated"]
-    return min(outcomes, key=order.index, default="not gated")
+    return min(outcomes, key=OUTCOMES.index, default="not gated")

@@ -71,10 +71,10 @@ def matches(experiment: str, baseline: Results, head: Results) -> Iterator[Match
         new_cells = table.cells(name) if comparable else {}
         for key in keys[name]:
             instance = key[2]
-            if key in planned and len(new.get(key, ())) < planned[key].run_count:
-                match.incomplete.append(instance)
-            elif key not in old:
+            if key not in old:
                 match.added.append(instance)
+            elif key in planned and len(new.get(key, ())) < planned[key].run_count:
+                match.incomplete.append(instance)
             elif key not in new:
                 match.vanished[instance] = stored[key].test.split("::")[0] if key in stored else ""
             elif key in stale:

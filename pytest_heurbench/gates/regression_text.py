@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 
 from pytest_heurbench.errors import counted, listed
 from pytest_heurbench.gates.comparison import Finding, InstanceChange, MeasureName, worst
@@ -11,6 +13,7 @@ from pytest_heurbench.gates.verdict import Verdict
 from pytest_heurbench.store.baseline import UPDATE
 from pytest_heurbench.wording import digits_apart, gap_text, number_text, time_text
 
+_ADVICE = re.compile(rf"[^.]*: {UPDATE}$")  # a closing sentence
 _QUANTITY = {"quality": "mean gap", "time": "time", "anytime": "mean primal integral"}
 _DECIDED_BY = {
     "rank": "runs rank worse across the instances",
@@ -39,7 +42,8 @@ def regression_verdict(
     elif passed:
         lines = [line for finding in passed for line in _pass(finding)]
     else:
-        lines = [f"The baseline does not hold it yet. Add it with: {UPDATE}"]
+        where = f" on {listed(match.added)}" if match.stored else ""
+        lines = [f"The baseline does not hold it yet{where}. Add it with: {UPDATE}"]
     lines += [f.reason or _headline(f) for f in findings.values() if f.outcome == "not gated"]
     return Verdict(
         experiment=match.experiment,
@@ -51,20 +55,28 @@ def regression_verdict(
     )
 
 
+def as_report(verdict: Verdict) -> Verdict:
+    """Return the verdict for an update, which cannot fail and need not be told to update."""
+    lines = (_ADVICE.sub("", line).strip() for line in (verdict.summary, *verdict.details))
+    summary, *details = filter(None, lines)
+    outcome = verdict.outcome if verdict.outcome == "passed" else "not gated"
+    return replace(verdict, outcome=outcome, summary=summary, details=tuple(details), warnings=())
+
+
 def value_of(finding: Finding, row: InstanceChange, value: float | None, digits: int = 3) -> str:
     """Return one side's mean on an instance, with its unit."""
     if value is None:
         return "failed"
     if finding.measure == "time":
         return time_text(value, digits)
-    return gap_text(value, row.absolute and finding.measure == "quality", digits)
+    return gap_text(value, row.absolute, digits)
 
 
-def change_text(finding: Finding, change: float) -> str:
-    """Return an effect or an end of its interval, with its unit."""
+def change_text(finding: Finding, change: float, row: InstanceChange | None = None) -> str:
+    """Return a change on one instance or on all, with its unit."""
     if finding.measure == "time":
         return f"×{change:.2f}" if 0.1 <= change < 100 else f"×{number_text(change)}"
-    absolute = finding.measure == "quality" and any(row.absolute for row in finding.instances)
+    absolute = row.absolute if row else any(row.absolute for row in finding.instances)
     return gap_text(change, absolute, signed=True)
 
 
@@ -109,8 +121,6 @@ def _problems(match: Match, family: Sequence[Match]) -> Iterator[str]:
             f"Runs are missing on {listed(match.incomplete)}: skipped, or stopped early. "
             "--heurbench-resume=DIR runs what is missing."
         )
-    elif match.stored and not (match.pairs or match.vanished or match.stale):
-        yield f"The baseline has none of the selected instances. Select more, or run: {UPDATE}"
 
 
 def _name(other: Match, match: Match) -> str:
@@ -121,7 +131,7 @@ def _name(other: Match, match: Match) -> str:
 def _coverage(match: Match) -> Iterator[str]:
     if match.pairs and len(match.pairs) < match.stored:
         yield f"Judged on {len(match.pairs)} of the baseline's {counted(match.stored, 'instance')}."
-    if match.added and match.stored and not match.vanished:
+    if match.added and match.pairs and not match.vanished:
         yield f"Not gated yet: {listed(match.added)}. Add to the baseline with: {UPDATE}"
 
 

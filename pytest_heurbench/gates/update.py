@@ -1,0 +1,67 @@
+"""What an update makes of the baseline: which entries it adds, replaces, keeps and drops."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from pytest_heurbench.analysis.run_table import RunTable
+from pytest_heurbench.analysis.samples import merge_ties
+from pytest_heurbench.errors import InputError, counted, listed
+from pytest_heurbench.gates.measures import not_deterministic, outcome_values
+from pytest_heurbench.plan import ItemKey
+from pytest_heurbench.record import FAILS_THE_ITEM, RunRecord
+from pytest_heurbench.store.baseline import runs_by_item
+from pytest_heurbench.store.results import Results
+
+
+@dataclass(frozen=True, slots=True)
+class Update:
+    """The new baseline, and one or two sentences on how it differs from the old."""
+
+    baseline: Results
+    description: str
+
+
+def updated(old: Results, head: Results, vanished: Collection[ItemKey]) -> Update:
+    """Replace the entries of the selected items that have all their runs, and keep the rest.
+
+    Raises ``InputError`` if these runs must not become a baseline.
+    """
+    runs = runs_by_item(head.records)
+    selected = [item for item in head.plan if item.selected]
+    fresh = {item.key: item for item in selected if len(runs.get(item.key, ())) >= item.run_count}
+    records = [run for key in fresh for run in runs[key]]
+    if not records:
+        raise InputError("No selected item has all its runs.")
+    if any(run.status in FAILS_THE_ITEM for run in records):
+        raise InputError("A run failed its item.")
+    _require_determinism([run for run in records if run.deterministic])
+
+    kept = {i.key: i for i in old.plan if i.key not in fresh and i.key not in vanished}
+    records = [run for run in records if not (run.deterministic and run.repeat)]
+    records += [run for run in old.records if run.item in kept]
+    replaced = sum(item.key in fresh for item in old.plan)
+    counts = {
+        "added": len(fresh) - replaced,
+        "replaced": replaced,
+        "kept": len(kept),
+        "dropped": len(old.plan) - replaced - len(kept),
+    }
+    entries = ", ".join(f"{count:,} {what}" for what, count in counts.items() if count)
+    description = f"{counted(len(records), 'run')}. Entries: {entries}."
+    if short := [f"{i.algorithm} on {i.instance}" for i in selected if i.key not in fresh]:
+        description += f" Left as they were, for lack of runs: {listed(short)}."
+    plan = [*fresh.values(), *kept.values()]
+    machines = old.machines | head.machines
+    return Update(Results(records=records, plan=plan, machines=machines), description)
+
+
+def _require_determinism(records: list[RunRecord]) -> None:
+    for name, part in Results(records=records).by_experiment().items():
+        table = RunTable(name, part)
+        values = outcome_values(table)
+        for algorithm in table.algorithms:
+            cells = table.cells(algorithm).items()
+            if varying := [i for i, runs in cells if len(set(merge_ties(values[runs], 1.0))) > 1]:
+                raise InputError(not_deterministic(algorithm, varying))

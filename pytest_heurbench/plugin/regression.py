@@ -1,0 +1,199 @@
+"""The baseline inside pytest: one gate item an algorithm, the update, and the job's summary."""
+
+from __future__ import annotations
+
+import textwrap
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import cache, partial
+
+from msgspec import structs
+
+from pytest_heurbench.errors import InputError, counted
+from pytest_heurbench.gates.comparison import AlgorithmComparison, Comparison
+from pytest_heurbench.gates.regression import compare_results
+from pytest_heurbench.gates.regression_text import as_report
+from pytest_heurbench.gates.update import updated
+from pytest_heurbench.gates.verdict import Verdict
+from pytest_heurbench.plan import ItemKey, PlannedItem
+from pytest_heurbench.plugin.gate_items import DeclaredGate
+from pytest_heurbench.plugin.settings import Settings
+from pytest_heurbench.report.comparison import (
+    append_to_job_summary,
+    comparison_markdown,
+    comparison_section,
+)
+from pytest_heurbench.report.model import Section
+from pytest_heurbench.store.baseline import BASELINE_FILE, UPDATE, read_baseline, write_baseline
+from pytest_heurbench.store.folder import read_folder
+from pytest_heurbench.store.results import Results
+
+_WIDTH = 80
+
+
+class BaselineGates:
+    """Reads the baseline before any run, so that a bad one costs no time."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._path = settings.baseline or settings.root / BASELINE_FILE
+        inside = self._path.is_relative_to(settings.root)
+        self._shown = self._path.relative_to(settings.root) if inside else self._path
+        self._baseline = self._read()
+        self._vanished: set[ItemKey] = set()
+        self._unselected = 0
+        self._compared: list[AlgorithmComparison] = []  # those whose gate has run
+        self.update_refused = False
+
+    def gates(
+        self, plan: list[PlannedItem], covers: Callable[[str], bool], results: Callable[[], Results]
+    ) -> list[DeclaredGate]:
+        """Return a gate for each algorithm that is selected, or of which something vanished."""
+        baseline = self._baseline
+        if not baseline.records:
+            return []
+        stored = {run.item for run in baseline.records}
+        absent = stored.difference(item.key for item in plan)
+        elsewhere = {
+            item.key: structs.replace(item, selected=False)
+            for item in baseline.plan
+            if item.key in absent and not covers(item.test.partition("::")[0])
+        }
+        self._vanished = absent - elsewhere.keys()
+        selected = [item for item in plan if item.selected]
+        self._unselected = len(stored - self._vanished - {item.key for item in selected})
+
+        @cache
+        def comparison() -> Comparison:
+            head = results()
+            chosen = {item.key for item in selected}
+            head = replace(
+                head,
+                records=[run for run in head.records if run.item in chosen],
+                plan=[*plan, *elsewhere.values()],
+            )
+            return compare_results(baseline, head, alpha=self._settings.alpha)
+
+        tests: dict[tuple[str, str], str] = {}
+        for item in [*selected, *(item for item in baseline.plan if item.key in self._vanished)]:
+            tests.setdefault((item.experiment, item.algorithm), item.test)
+        return [
+            DeclaredGate(nodeid, *key, partial(self._judge, comparison, key))
+            for key, nodeid in _node_ids(tests).items()
+        ]
+
+    def finish(
+        self, results: Results, verdicts: list[Verdict], *, runs_failed: bool, interrupted: bool
+    ) -> list[str]:
+        """Write the update and the Markdown. Return lines for the terminal."""
+        trouble = "A run failed its item." if runs_failed else "It stopped early." * interrupted
+        notes = []
+        if self._settings.update_baseline:
+            notes.append(self._update(results, trouble))
+        elif not self._baseline.records:
+            notes.append(
+                f"Regressions are not gated: there is no baseline. Make one with: {UPDATE}"
+            )
+        elif self._unselected:
+            pairs = counted(self._unselected, "pair")
+            notes.append(
+                f"Not run, so not judged: {pairs} of algorithm and instance in the baseline."
+            )
+
+        own = [result.verdict for result in self._compared]
+        others = [verdict for verdict in verdicts if verdict not in own]
+        if trouble or self.update_refused:  # the page must not say "passed" over a red build
+            summary = trouble or "The baseline was not updated."
+            others.append(
+                Verdict(experiment="pytest", gate="runs", outcome="failed", summary=summary)
+            )
+        markdown = comparison_markdown(self._compared, others, notes)
+        try:
+            append_to_job_summary(markdown)
+            if results.folder:
+                (results.folder / "comparison.md").write_text(markdown, encoding="utf-8")
+        except OSError as error:  # the verdicts stand without it
+            notes.append(f"The Markdown comparison could not be written: {error}")
+        return [part for line in (*self._verdict_lines(), *notes) for part in _wrapped(line)]
+
+    def sections(self) -> dict[str, list[Section]]:
+        """Return the report's comparison with the baseline, by experiment."""
+        return {
+            name: [comparison_section([c for c in self._compared if c.experiment == name])]
+            for name in {result.experiment for result in self._compared}
+        }
+
+    def _read(self) -> Results:
+        path, updating = self._path, self._settings.update_baseline
+        if not path.exists():
+            if (self._settings.baseline or path.is_symlink()) and not updating:
+                raise InputError(
+                    f"The baseline {path} does not exist. Check the path and that the file is "
+                    "committed, or make it by adding --heurbench-update-baseline."
+                )
+            return Results(records=[])
+        if path.is_dir() and updating:
+            raise InputError(f"{path} is a folder. An update writes a file: name one.")
+        baseline = read_folder(path) if path.is_dir() else read_baseline(path)
+        if not baseline.records and not updating:
+            raise InputError(f"The baseline {path} holds no runs. Make one with: {UPDATE}")
+        return baseline
+
+    def _judge(self, comparison: Callable[[], Comparison], key: tuple[str, str]) -> Verdict:
+        result = comparison()[key]
+        verdict = as_report(result.verdict) if self._settings.update_baseline else result.verdict
+        self._compared = [c for c in self._compared if (c.experiment, c.algorithm) != key]
+        self._compared.append(replace(result, verdict=verdict))
+        return verdict
+
+    def _update(self, results: Results, trouble: str) -> str:
+        try:
+            if trouble:
+                raise InputError(trouble)
+            # Read again: another invocation may have updated other entries in the meantime.
+            update = updated(self._read(), results, self._vanished)
+            write_baseline(self._path, update.baseline)
+        except (InputError, OSError) as error:
+            self.update_refused = True
+            return f"The baseline was not updated. {error}"
+        accepted = [
+            result.algorithm
+            for result in self._compared
+            if any(finding.outcome == "failed" for finding in result.findings.values())
+        ]
+        regression = f" It accepts the regression of {', '.join(accepted)}." if accepted else ""
+        return f"Wrote the baseline {self._shown}: {update.description}{regression}"
+
+    def _verdict_lines(self) -> Iterator[str]:
+        """Yield what pytest does not show by itself: all but the failures."""
+        several = len({result.experiment for result in self._compared}) > 1
+        for result in self._compared:
+            verdict = result.verdict
+            if verdict.outcome in ("passed", "not gated"):
+                name = f"{verdict.experiment}: " * several + verdict.gate
+                yield f"{name}: {verdict.outcome}. {verdict.summary}"
+                yield from (f"  {line}" for line in verdict.details)
+
+
+def _node_ids(tests: dict[tuple[str, str], str]) -> dict[tuple[str, str], str]:
+    """Name each gate after the test that makes its algorithm's runs."""
+    ids: dict[tuple[str, str], str] = {}
+    for (experiment, algorithm), test in tests.items():
+        file, _, name = test.partition("::")
+        nodeid = f"{file}::{name.partition('[')[0]}[regression-{algorithm}]"
+        twin = nodeid in ids.values()  # the test's experiment was renamed
+        ids[experiment, algorithm] = f"{nodeid[:-1]}-{experiment}]" if twin else nodeid
+    return ids
+
+
+def _wrapped(line: str) -> list[str]:
+    """Wrap to the terminal, keeping the update command in one piece."""
+    glued = UPDATE.replace(" ", "\0")
+    parts = textwrap.wrap(
+        line.replace(UPDATE, glued),
+        _WIDTH,
+        subsequent_indent="    ",
+        break_on_hyphens=False,
+        break_long_words=False,
+    )
+    return [part.replace(glued, UPDATE) for part in parts]
