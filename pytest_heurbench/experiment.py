@@ -10,6 +10,7 @@ from pytest_heurbench.analysis import (
     anytime,
     distributions,
     network_series,
+    network_statistics,
     profiles,
     ranking,
     records,
@@ -24,6 +25,7 @@ from pytest_heurbench.gates.comparison import Comparison
 from pytest_heurbench.gates.verdict import ALPHA, Verdict
 from pytest_heurbench.record import Number, Sense
 from pytest_heurbench.store.frames import data_frame
+from pytest_heurbench.store.rebound import with_bounds
 from pytest_heurbench.store.results import Results
 from pytest_heurbench.store.rows import results_from_rows
 
@@ -123,8 +125,6 @@ class Experiment:
             A table that ``hb.read_bounds`` reads, or a mapping of name to ``(lb, ub)``. An
             instance or a side that it leaves out keeps its old value.
         """
-        from pytest_heurbench.store.rebound import with_bounds
-
         table = RunTable(self.name, with_bounds(self.table.results, bounds))
         return Experiment(table, self._on_verdict)
 
@@ -261,6 +261,10 @@ class Experiment:
     ) -> network_series.Series:
         """Return a network metric at each snapshot of each run."""
         return network_series.series(self._runs(algorithm), metric, algorithm, instance)
+
+    def network_table(self, statistics: Sequence[str] = ("mean", "std")) -> list[dict[str, Any]]:
+        """Return the network metrics' final values: reduced over agents, then over seeds."""
+        return network_statistics.statistic_rows(self._runs(), statistics)
 
     @property
     def unavailable(self) -> dict[str, str]:

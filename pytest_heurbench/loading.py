@@ -9,7 +9,9 @@ from pytest_heurbench.record import Sense
 from pytest_heurbench.store.sources import read_results
 
 
-def load(path: str | os.PathLike[str], sense: Sense | None = None) -> dict[str, Experiment]:
+def load(
+    path: str | os.PathLike[str], sense: Sense | None = None, decimal: str | None = None
+) -> dict[str, Experiment]:
     """Return stored experiments by name.
 
     Parameters
@@ -19,5 +21,7 @@ def load(path: str | os.PathLike[str], sense: Sense | None = None) -> dict[str, 
         folder. Runs that name no experiment get the name of the file or folder.
     sense
         For a table without a ``sense`` column. The default is ``"min"``.
+    decimal
+        ``"."`` or ``","``, for a CSV file whose numbers, such as 1,234, all read both ways.
     """
-    return experiments_of(read_results(path, sense))
+    return experiments_of(read_results(path, sense, decimal))

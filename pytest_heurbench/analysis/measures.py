@@ -82,7 +82,7 @@ def quantile(values: ArrayLike, shares: ArrayLike) -> Floats:
     low, high = ordered[np.floor(position).astype(int)], ordered[np.ceil(position).astype(int)]
     weight = (position % 1).reshape(position.shape + (1,) * (ordered.ndim - 1))
     with np.errstate(invalid="ignore"):
-        return np.where(low == high, low, low * (1 - weight) + high * weight)
+        return np.asarray(np.where(low == high, low, low * (1 - weight) + high * weight))
 
 
 def _known(table: RunTable, runs: slice, of: str, counts: Mask) -> Floats:

@@ -158,7 +158,7 @@ class _Scores:
         cell, cells = table.instance * shape[1] + table.algorithm, shape[0] * shape[1]
         failures = group_means(cell, failed.astype(float), cells).reshape(shape)
         means = np.nan_to_num(group_means(cell[~failed], values[~failed], cells)).reshape(shape)
-        self.common: Mask = ~np.isnan(failures).any(axis=1)
+        self.common: Mask = np.isnan(failures).sum(axis=1) == 0
         self.failures, self.means = failures[self.common], means[self.common]
         # A relative gap carries the rounding of its objective, which is about 1 in gap units.
         self._unit = (~absolute_gaps(table) if of in GAPS else np.zeros(shape[0])).astype(float)

@@ -41,13 +41,14 @@ class Traces:
             "evaluations": np.array(list(chain.from_iterable(evaluations)), dtype=float),
             "cpu_time": np.where(untraced, table.column("cpu_time"), np.nan)[self.run],
         }
-        self.gap, self.primal_gap = np.empty((2, len(self.run)))
+        self.objective, self.gap, self.primal_gap = np.empty((3, len(self.run)))
         instance = table.instance[self.run]
         point_groups = _groups(instance, len(table.instances))
         run_groups = _groups(table.instance, len(table.instances))
         for facts, at, runs in zip(table.facts.values(), point_groups, run_groups, strict=True):
             if len(at) and facts.reference is not None:
                 values = list(chain.from_iterable(objectives[run] for run in runs.tolist()))
+                self.objective[at] = np.array(values, dtype=float).reshape(len(at), -1)[:, -1]
                 self.gap[at] = gap = gaps(values, facts.reference, table.sign)
                 self.primal_gap[at] = _primal_gaps(values, gap, facts.reference, table.sign)
         self._reach = self.gap - ROUNDING * ~absolute_gaps(table)[instance]

@@ -1,10 +1,11 @@
-"""Reading IOHprofiler folders: JSON files that list the runs, and ``.dat`` files that trace them."""
+"""Reading IOHprofiler folders: JSON files list the runs, and ``.dat`` files trace them."""
 
 from __future__ import annotations
 
 import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -13,8 +14,8 @@ import numpy as np
 
 from pytest_heurbench.errors import InputError, counted
 from pytest_heurbench.record import RunRecord, Trace
+from pytest_heurbench.store.rebound import judge_bounds
 from pytest_heurbench.store.results import Results
-from pytest_heurbench.store.rows import judge_bounds
 
 PATTERN = "IOHprofiler_*.json"
 RECORDS_SUFFIX = ".runs.jsonl"  # beside an index that we wrote: what the format has no place for
@@ -61,7 +62,7 @@ class Index(msgspec.Struct, kw_only=True, omit_defaults=True):
     function_name: str
     maximization: bool
     algorithm: Algorithm
-    experiment_attributes: list[dict[str, Any]] = []  # noqa: RUF012  (msgspec copies it)
+    experiment_attributes: list[dict[str, Any]] = []
     attributes: list[str] | None = None
     scenarios: list[Scenario]
 
@@ -168,7 +169,7 @@ def _blocks(path: Path) -> list[np.ndarray]:
     if not np.isfinite(rows[:, 0]).all():
         raise InputError(f"{path} has a count of evaluations that is not finite.")
     edges = [*np.flatnonzero(rows[:, 0] == -1).tolist(), len(rows)]
-    return [rows[start + 1 : stop] for start, stop in zip(edges, edges[1:], strict=False)]
+    return [rows[start + 1 : stop] for start, stop in pairwise(edges)]
 
 
 def _improvements(block: np.ndarray, best: Best, sign: int) -> tuple[list[int], list[Any]]:

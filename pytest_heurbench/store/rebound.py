@@ -8,12 +8,9 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from pytest_heurbench.errors import InputError, listed
-from pytest_heurbench.instances.bounds import read_bounds
-from pytest_heurbench.instances.values import checked_bounds
-from pytest_heurbench.record import Bounds, RunRecord, bound_violation, exceeds
+from pytest_heurbench.errors import InputError
+from pytest_heurbench.record import Bounds, RunRecord, Sense, bound_violation, exceeds
 from pytest_heurbench.store.results import Results
-from pytest_heurbench.store.rows import judge_bounds
 
 
 def with_bounds(results: Results, bounds: str | os.PathLike[str] | Mapping[str, Any]) -> Results:
@@ -21,33 +18,41 @@ def with_bounds(results: Results, bounds: str | os.PathLike[str] | Mapping[str, 
 
     An instance or a side that the new bounds leave out keeps its old value.
     """
-    senses = {run.sense for run in results.records}
-    tables = {
-        sense: bounds if isinstance(bounds, Mapping) else read_bounds(bounds, sense=sense)
-        for sense in senses
-    }
-    wanted = {(run.sense, run.instance) for run in results.records}
-    new = {
-        (sense, name): checked_bounds(name, tables[sense][name])
-        for sense, name in wanted
-        if name in tables[sense]
-    }
-    if results.records and not new:
-        raise InputError("The new bounds name none of the instances.")
+    from pytest_heurbench.instances.files import _lacking, _matched, _table
+
+    names: dict[Sense, dict[str, None]] = {}
+    for run in results.records:
+        names.setdefault(run.sense, {})[run.instance] = None
+    tables = {sense: _table(bounds, sense) for sense in names}
+    new = {sense: _matched(list(names[sense]), tables[sense], sense) for sense in names}
+    if names and not any(new.values()):
+        sense = next(iter(names))
+        raise InputError(_lacking("The table of bounds", list(names[sense]), list(tables[sense])))
     records = [
-        _rejudged(run, new[key]) if (key := (run.sense, run.instance)) in new else run
+        rebound(run, _completed(run, pair)) if (pair := new[run.sense].get(run.instance)) else run
         for run in results.records
     ]
     return replace(results, records=records)
 
 
-def _rejudged(old: RunRecord, bounds: Bounds) -> RunRecord:
+def rebound(old: RunRecord, bounds: Bounds) -> RunRecord:
+    """Return the run with exactly these known bounds, and ``invalid`` judged afresh."""
     run = copy.copy(old)
     if old.status == "invalid" and old.objective is not None and bound_violation(old):
         run.status, run.message = "ok", None
-    lb = old.known_lb if bounds[0] is None else bounds[0]
-    ub = old.known_ub if bounds[1] is None else bounds[1]
-    corrects_the_other_side = lb is not None and ub is not None and exceeds(lb, ub, 0)
-    run.known_lb, run.known_ub = bounds if corrects_the_other_side else (lb, ub)
+    run.known_lb, run.known_ub = bounds
     judge_bounds(run)
     return run
+
+
+def judge_bounds(run: RunRecord) -> None:
+    """Mark a run as invalid if its result contradicts a proven bound."""
+    if run.status in ("ok", "timeout", "memory") and (reason := bound_violation(run)):
+        run.status, run.message = "invalid", reason
+
+
+def _completed(run: RunRecord, bounds: Bounds) -> Bounds:
+    """Fill a side that the new bounds lack with the old one, unless they contradict it."""
+    lb = run.known_lb if bounds[0] is None else bounds[0]
+    ub = run.known_ub if bounds[1] is None else bounds[1]
+    return bounds if lb is not None and ub is not None and exceeds(lb, ub, 0) else (lb, ub)

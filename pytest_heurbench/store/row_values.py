@@ -19,6 +19,11 @@ _SENSES: dict[str, Sense] = {
     **dict.fromkeys(("min", "minimise", "minimize"), "min"),
     **dict.fromkeys(("max", "maximise", "maximize"), "max"),
 }
+_FLAGS = {
+    **dict.fromkeys(("true", "yes", "y", "1", "1.0"), True),
+    **dict.fromkeys(("false", "no", "n", "0", "0.0"), False),
+    **dict.fromkeys(("", "nan")),
+}
 _LARGEST = 1e300  # beyond it, differences overflow
 
 
@@ -73,6 +78,13 @@ def sense(cell: Any) -> Sense | None:
     if word and word not in _SENSES:
         raise InputError(f"The sense must be 'min' or 'max', not {cell!r}.")
     return _SENSES.get(word)
+
+
+def flag(cell: Any) -> bool | None:
+    word = str(cell).strip().lower()
+    if word not in _FLAGS:
+        raise InputError(f"{reprlib.repr(cell)} is neither true nor false.")
+    return _FLAGS[word]
 
 
 def measurement(cell: Any) -> Number | None:
@@ -136,7 +148,7 @@ def bound(cell: Any) -> Objective | None:
 
 def _already_plain(cells: list[Any], kinds: set[type], check: Callable[[Any], Any]) -> bool:
     """Say whether a numeric column passes as it is, which spares a call for each cell."""
-    if check in (text, status, sense) or not kinds <= {int, float}:
+    if check in (text, status, sense, flag) or not kinds <= {int, float}:
         return not kinds
     if check in (whole, count) and float in kinds:
         return False

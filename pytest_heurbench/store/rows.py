@@ -18,15 +18,15 @@ from pytest_heurbench.record import (
     Objective,
     RunRecord,
     Sense,
-    bound_violation,
     components,
     json_safe,
 )
 from pytest_heurbench.store import row_values as values
+from pytest_heurbench.store.rebound import judge_bounds
 from pytest_heurbench.store.results import Results
 from pytest_heurbench.store.row_values import Columns
 
-STANDARD = (*COLUMNS, "optimum", "bound_tolerance")
+STANDARD = (*COLUMNS, "optimum", "feasible", "bound_tolerance")
 NAME_COLUMNS = ("experiment", "algorithm", "instance", "status", "sense")
 
 
@@ -81,7 +81,7 @@ def results_from_columns(columns: Columns, name: str, sense: Sense | None) -> Re
     _number_runs(columns, records)
     _add_sizes(columns, records, groups)
     _add_bounds(columns, records, groups)
-    _judge(records, has_status="status" in columns.cells)
+    _judge(columns, records)
     return Results(records=records, notes=_add_further_columns(columns, records, groups))
 
 
@@ -221,11 +221,15 @@ def _only_own_results(
     return isinstance(gap, float) and 0 < gap < math.inf and runs[0].objective == best
 
 
-def _judge(records: list[RunRecord], has_status: bool) -> None:
+def _judge(columns: Columns, records: list[RunRecord]) -> None:
     """Set the statuses that follow from the numbers, as for runs made here."""
     # pandas turns an empty column into NaN.
-    unrecorded = has_status and all(run.objective != run.objective for run in records)
-    for run in records:
+    unrecorded = "status" in columns.cells and all(
+        run.objective != run.objective for run in records
+    )
+    for run, feasible in zip(records, columns.checked("feasible", values.flag), strict=True):
+        if feasible is False and run.status == "ok":
+            run.status = "infeasible"
         value = run.objective
         if isinstance(value, float) and not math.isfinite(value):
             run.objective = None
@@ -233,14 +237,7 @@ def _judge(records: list[RunRecord], has_status: bool) -> None:
                 worst = value == (math.inf if run.sense == "min" else -math.inf)
                 run.status = "infeasible" if worst else "invalid"
                 run.message = f"The objective is {value}."
-    for run in records:
         judge_bounds(run)
-
-
-def judge_bounds(run: RunRecord) -> None:
-    """Mark a run as invalid if its result contradicts a proven bound."""
-    if run.status in ("ok", "timeout", "memory") and (reason := bound_violation(run)):
-        run.status, run.message = "invalid", reason
 
 
 def _add_further_columns(
@@ -252,6 +249,8 @@ def _add_further_columns(
     for name, cells in columns.cells.items():
         if name in STANDARD or not name:
             continue
+        if {str, float} <= set(map(type, cells)):  # pandas' NaN for missing text
+            cells = [None if cell != cell else cell for cell in cells]
         if (constants := _constants(cells, groups)) is not None:
             for own, value in zip(features, constants, strict=True):
                 if value is not None:

@@ -8,27 +8,30 @@ from pathlib import Path
 from pytest_heurbench.errors import InputError, listed
 from pytest_heurbench.record import Sense
 from pytest_heurbench.store import iohprofiler
+from pytest_heurbench.store.csv_table import read_csv
 from pytest_heurbench.store.folder import read_folder
 from pytest_heurbench.store.frames import read_parquet
 from pytest_heurbench.store.manifest import MANIFEST
 from pytest_heurbench.store.results import Results
 
 
-def read_results(path: str | os.PathLike[str], sense: Sense | None = None) -> Results:
+def read_results(
+    path: str | os.PathLike[str], sense: Sense | None = None, decimal: str | None = None
+) -> Results:
     """Read a results folder, a baseline, a CSV or Parquet table, or IOHprofiler data.
 
-    ``sense`` is for a table that has no such column.
+    ``sense`` is for a table that has no such column, and ``decimal`` for an ambiguous one.
     """
     source = Path(path).expanduser()
     if not source.exists():
         raise InputError(f"{source} does not exist (looked from {Path.cwd()}).")
-    results = _read_folder(source) if source.is_dir() else _read_file(source, sense)
+    results = _read_folder(source) if source.is_dir() else _read_file(source, sense, decimal)
     if sense is not None and any(run.sense != sense for run in results.records):
         raise InputError(f"{source} states another sense than {sense!r}. Leave sense= out.")
     return results
 
 
-def _read_file(path: Path, sense: Sense | None) -> Results:
+def _read_file(path: Path, sense: Sense | None, decimal: str | None) -> Results:
     suffix = path.suffix.lower()
     if path.name == MANIFEST or (suffix == ".jsonl" and path.with_name(MANIFEST).exists()):
         return read_folder(path.parent)
@@ -40,9 +43,7 @@ def _read_file(path: Path, sense: Sense | None) -> Results:
         return read_baseline(path)
     if suffix == ".parquet":
         return read_parquet(path, sense)
-    from pytest_heurbench.store.csv_table import read_csv
-
-    return read_csv(path, sense)
+    return read_csv(path, sense, decimal)
 
 
 def _read_folder(folder: Path) -> Results:
