@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from pytest_heurbench.errors import HeurbenchError as HeurbenchError
     from pytest_heurbench.errors import InputError as InputError
     from pytest_heurbench.experiment import Experiment as Experiment
+    from pytest_heurbench.gates.comparison import Comparison as Comparison
     from pytest_heurbench.gates.verdict import Verdict as Verdict
     from pytest_heurbench.instances.bounds import read_bounds as read_bounds
     from pytest_heurbench.instances.cvrplib import read_cvrplib as read_cvrplib
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
     from pytest_heurbench.network.costs import LeastSquares as LeastSquares
     from pytest_heurbench.network.costs import Logistic as Logistic
     from pytest_heurbench.network.metric import Metric as Metric
+    from pytest_heurbench.network.metric import Snapshot as Snapshot
     from pytest_heurbench.network.recorder import SERVER as SERVER
     from pytest_heurbench.network.recorder import Network as Network
     from pytest_heurbench.record import RunRecord as RunRecord
@@ -38,6 +40,7 @@ if TYPE_CHECKING:
 _HOMES = {
     "CannotJudge": "errors",
     "Chart": "report.model",
+    "Comparison": "gates.comparison",
     "Experiment": "experiment",
     "GateFailed": "errors",
     "HeurbenchError": "errors",
@@ -51,6 +54,7 @@ _HOMES = {
     "RunRecord": "record",
     "SERVER": "network.recorder",
     "Section": "report.model",
+    "Snapshot": "network.metric",
     "Table": "report.model",
     "Verdict": "gates.verdict",
     "generate": "instances.generated",

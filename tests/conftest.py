@@ -1,8 +1,13 @@
+import contextlib
+import importlib
 import os
+import pkgutil
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
+
+import pytest_heurbench
 
 settings.register_profile("quick", derandomize=True, max_examples=50, deadline=None, database=None)
 settings.load_profile("quick")
@@ -21,3 +26,19 @@ def data():
 def _no_job_summary(monkeypatch):
     """Keep the suites under test from writing to the summary page of the CI job that runs them."""
     monkeypatch.delenv("GITHUB_STEP_SUMMARY", raising=False)
+
+
+@pytest.fixture(scope="session")
+def _imported():
+    """Import ahead what pytester would drop after each run; C extensions load only once."""
+    for module in pkgutil.walk_packages(pytest_heurbench.__path__, "pytest_heurbench."):
+        if not module.name.endswith("__main__"):
+            with contextlib.suppress(ImportError):
+                importlib.import_module(module.name)
+    for name in ("numpy.random", "scipy.special", "scipy.optimize", "matplotlib.figure"):
+        importlib.import_module(name)
+
+
+@pytest.fixture
+def pytester(_imported, pytester):
+    return pytester

@@ -91,8 +91,10 @@ def gaps(objectives: Sequence[Objective], reference: Objective, sign: int) -> Fl
     """
     *leading, target = components(reference)
     lasts = [components(value)[-1] for value in objectives] if leading else objectives
-    result = np.array([last - target for last in lasts], dtype=float)  # type: ignore[operator]
-    result = result * sign / (abs(target) or 1) + 0.0  # + 0.0 turns -0.0 into 0.0
+    excess: list[Number] = [last - target for last in lasts]  # type: ignore[operator]
+    result: Floats = (
+        np.array(excess, dtype=np.float64) * sign / (abs(target) or 1) + 0.0
+    )  # + 0.0 turns -0.0 into 0.0
     if leading and len(result):
         heads = [components(value)[:-1] for value in objectives]
         level = {head: rank for rank, head in enumerate(sorted({*heads, tuple(leading)}))}

@@ -63,7 +63,8 @@ class RunTable:
         self.records = [unsorted[index] for index in order.tolist()]
         self.algorithm: Indices = algorithm[order]  # positions in self.algorithms
         self.instance: Indices = instance[order]  # positions in self.instances
-        self.results = replace(results, records=self.records)
+        roster = results.roster or [self.algorithms]
+        self.results = replace(results, records=self.records, roster=roster)
         self._columns: dict[str, Floats] = {}
 
     def __len__(self) -> int:

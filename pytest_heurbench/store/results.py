@@ -21,11 +21,11 @@ class Machine(msgspec.Struct, kw_only=True, omit_defaults=True):
     os: str = ""
     python: str = ""
     compiler: str = ""
-    packages: dict[str, str] = {}  # noqa: RUF012  (msgspec copies it)
+    packages: dict[str, str] = {}
     workers: int = 1  # processes that ran items side by side on this host
     threads: int | None = None  # BLAS and OpenMP threads of each
     tracer: str | None = None  # coverage, a debugger or a profiler, which distorts times
-    facts: dict[str, str] = {}  # noqa: RUF012  from pytest_heurbench_environment
+    facts: dict[str, str] = {}
 
     @property
     def oversubscribed(self) -> bool:
@@ -42,7 +42,7 @@ class Invocation(msgspec.Struct, kw_only=True, omit_defaults=True):
     commit: str | None = None
     dirty: bool | None = None
     shard: tuple[int, int] | None = None
-    replaces: list[ItemKey] = []  # noqa: RUF012  earlier runs of these items no longer count
+    replaces: list[ItemKey] = []
 
 
 @dataclass(kw_only=True)
@@ -55,6 +55,8 @@ class Results:
     invocations: list[Invocation] = field(default_factory=list)
     folder: Path | None = None  # what RunRecord.files is relative to
     notes: list[str] = field(default_factory=list)  # for the summary, such as a torn last line
+    # The algorithms of each experiment stored with these, which fixes their colours.
+    roster: list[list[str]] = field(default_factory=list)
 
     def by_experiment(self) -> dict[str, Results]:
         """Split by experiment, in order of name. A planned one without runs is included."""
@@ -68,4 +70,10 @@ class Results:
             parts[record.experiment].records.append(record)
         for item in self.plan:
             parts[item.experiment].plan.append(item)
+        roster = [
+            sorted({run.algorithm for run in part.records} | {i.algorithm for i in part.plan})
+            for part in parts.values()
+        ]
+        for part in parts.values():
+            part.roster = roster
         return parts

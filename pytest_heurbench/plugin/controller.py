@@ -1,0 +1,203 @@
+"""The process that stores, judges and reports the runs: the only one, or xdist's controller."""
+
+from __future__ import annotations
+
+from collections.abc import Generator, Mapping
+from contextlib import nullcontext
+from functools import cached_property
+
+import pytest
+
+from pytest_heurbench.errors import InputError
+from pytest_heurbench.plan import ItemKey
+from pytest_heurbench.plugin.closing import Closing
+from pytest_heurbench.plugin.gate_items import DeclaredGate, GateItem
+from pytest_heurbench.plugin.intake import Intake
+from pytest_heurbench.plugin.judging import Judging
+from pytest_heurbench.plugin.late_items import collect_late, run_late
+from pytest_heurbench.plugin.messages import Collected, without_group
+from pytest_heurbench.plugin.recorder import Recorder
+from pytest_heurbench.plugin.regression import BaselineGates
+from pytest_heurbench.plugin.settings import Settings
+from pytest_heurbench.record import RunRecord
+
+_DURATIONS = "heurbench/durations"
+_LAST_FAILED = "cache/lastfailed"
+
+
+class Controller:
+    """Also the ``Link`` of a runner in the same process."""
+
+    def __init__(self, config: pytest.Config, settings: Settings) -> None:
+        self._config = config
+        self._settings = settings
+        self._cache: pytest.Cache | None = getattr(config, "cache", None)
+        self._command = ["pytest", *map(str, config.invocation_params.args)]
+        option = config.option
+        self._dry = bool(option.collectonly or option.setuponly or option.setupplan)
+        self._baseline = BaselineGates(settings) if settings.gates else None
+        self._recorder = Recorder(settings, self._command, self._dry)
+        config.add_cleanup(self._recorder.close)
+        self.durations: dict[str, float] = self._cache.get(_DURATIONS, {}) if self._cache else {}
+        self.intake = Intake(self._recorder, self.durations, self._say)
+        self._gates_are_placed = False
+        self._failed: set[str] = set()  # node ids
+        self._collection_failed = False
+        self._completed = False
+        self._lines: list[str] = []
+
+    @cached_property
+    def judging(self) -> Judging:
+        collected = self.intake.collected
+        assert collected is not None
+        judging = Judging(collected, lambda: self._recorder.results(collected, self._covers))
+        self._config.pluginmanager.register(judging)
+        return judging
+
+    def announce(self, collected: Collected) -> dict[ItemKey, list[int]] | None:
+        stored = self.intake.announce(collected)
+        self._stop_on_problem()
+        return stored
+
+    def settled(self, item: ItemKey) -> list[int]:
+        return []
+
+    def deliver(self, record: RunRecord, files: Mapping[str, bytes]) -> None:
+        self.intake.deliver(record, files)
+        self._catch_up()
+
+    def gates(self, session: pytest.Session, written: list[pytest.Item]) -> list[pytest.Item]:
+        """Return every gate as an item, the written ones first."""
+        self._gates_are_placed = True
+        collected = self.intake.collected
+        assert collected is not None
+        declared: list[DeclaredGate] = []
+        if self._recorder.stored_failures:
+            declared.append(self.judging.stored_failures_gate(self._recorder.stored_failures))
+        if self._baseline:
+            declared += self.judging.gap_gates()
+            declared += self._baseline.gates(
+                collected.plan,
+                self._covers,
+                lambda: self.judging.results,
+                skipped_files=collected.skipped_files,
+            )
+        return [*written, *(GateItem.of(session, gate) for gate in declared)]
+
+    def pytest_collectreport(self, report: pytest.CollectReport) -> None:
+        self._collection_failed |= report.failed
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        if report.failed:
+            self._failed.add(report.nodeid)
+        self._catch_up()
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtestloop(self, session: pytest.Session) -> Generator[None, object, object]:
+        result = yield
+        self._catch_up()
+        collected = self.intake.collected
+        if self._dry or collected is None:
+            return result
+        late = []
+        if not self._gates_are_placed and not self._collection_failed:  # xdist ran the rest
+            ids = collected.written_gates if self._settings.gates else []
+            late = self.gates(session, collect_late(session, ids))
+        if not session.testsfailed and (cause := self._why_nothing_was_measured(collected)):
+            late.append(GateItem.of(session, Judging.nothing_measured_gate(cause)))
+        run_late(session, late)
+        self._completed = True
+        return result
+
+    @pytest.hookimpl(trylast=True)  # after the cache plugin has written its last failures
+    def pytest_sessionfinish(self, session: pytest.Session, exitstatus: int) -> None:
+        collected = self.intake.collected
+        refused = isinstance(self.intake.problem, InputError)
+        if self._dry or collected is None or refused:
+            return
+        closing = Closing(self._config, self._settings, self._command, self._recorder.folder)
+        stopped_by_user = exitstatus == pytest.ExitCode.INTERRUPTED and not session.testsfailed
+        if self.intake.problem or stopped_by_user:
+            self._lines = closing.interrupted()
+            return
+        if self._completed:
+            self._catch_up()
+        tests = {item.test for item in collected.plan}
+        run_failed = not tests.isdisjoint(map(without_group, self._failed))
+        failed = run_failed or self._collection_failed or bool(self._recorder.stored_failures)
+        self._lines = closing.finished(
+            collected,
+            self.judging,
+            self._baseline,
+            resumed=self.intake.resumed,
+            runs_failed=failed,
+            completed=self._completed,
+        )
+        if self._baseline and self._baseline.update_refused and not session.testsfailed:
+            session.exitstatus = pytest.ExitCode.TESTS_FAILED
+        elif exitstatus == pytest.ExitCode.NO_TESTS_COLLECTED:  # all was stored, or another shard's
+            session.exitstatus = pytest.ExitCode.OK
+        self._remember()
+
+    def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
+        if self._lines:
+            terminalreporter.write_sep("=", "heurbench")
+            for line in self._lines:
+                terminalreporter.write_line(line)
+
+    def _covers(self, file: str) -> bool:
+        """Say whether every heuristic test that this file has today is in the plan."""
+        collected = self.intake.collected
+        whole = collected is not None and file in collected.whole_files
+        return whole or not (self._settings.root / file).exists()
+
+    def _why_nothing_was_measured(self, collected: Collected) -> str | None:
+        if not any(item.selected for item in collected.plan):
+            return (
+                "No run was selected, so nothing was measured. Mark a test with "
+                "@pytest.mark.heuristic, or check the paths, -k and -m."
+            )
+        if collected.share and not (self.intake.resumed or self.intake.progress.durations()):
+            return "Every selected run was skipped, so nothing was measured. -rs shows why."
+        return None
+
+    def _catch_up(self) -> None:
+        """Do in pytest's own thread what the intake may not do in others."""
+        unseen = self.intake.unseen
+        hook = self._config.hook.pytest_heurbench_run_finished
+        records = unseen[:]
+        del unseen[: len(records)]
+        if hook.get_hookimpls():
+            for record in records:
+                hook(config=self._config, record=record)
+        self._stop_on_problem()
+
+    def _stop_on_problem(self) -> None:
+        problem = self.intake.problem
+        if isinstance(problem, InputError):
+            raise pytest.UsageError(str(problem))
+        if problem:
+            reason = f"The results cannot be written: {problem}. Make room, and resume."
+            pytest.exit(reason, returncode=pytest.ExitCode.INTERRUPTED)
+
+    def _remember(self) -> None:
+        if self._cache is None:
+            return
+        if durations := self.intake.progress.durations():
+            self._cache.set(_DURATIONS, self.durations | durations)
+        if runs := self.judging.runs_behind_failed_gates():
+            last_failed = self._cache.get(_LAST_FAILED, {})
+            self._cache.set(_LAST_FAILED, last_failed | dict.fromkeys(runs, True))
+
+    def _say(self, line: str) -> None:
+        plugins = self._config.pluginmanager
+        reporter, capture = (
+            plugins.get_plugin("terminalreporter"),
+            plugins.get_plugin("capturemanager"),
+        )
+        if reporter and self._config.option.verbose >= -1:
+            in_a_test = self._gates_are_placed  # xdist's controller places them after the runs
+            with capture.global_and_fixture_disabled() if capture and in_a_test else nullcontext():
+                if reporter._tw.width_of_current_line:
+                    reporter.write("\n")
+                reporter.write(f"{line}\n", flush=True)

@@ -1,0 +1,22 @@
+"""The pytest commands that messages tell users to run."""
+
+from __future__ import annotations
+
+import shlex
+from collections.abc import Sequence
+from pathlib import Path
+
+_ONE_TIME_OPTIONS = ("--heurbench-out", "--heurbench-resume", "--heurbench-rerun")
+
+
+def resume_command(command: Sequence[str], folder: Path | str, *, judging: bool = False) -> str:
+    """Turn the command that made a folder into the one that continues it, or that judges it."""
+    dropped = (*_ONE_TIME_OPTIONS, "--heurbench-shard") if judging else _ONE_TIME_OPTIONS
+    words = [
+        word
+        for previous, word in zip(["", *command], command, strict=False)
+        if previous not in dropped
+        and word.partition("=")[0] not in dropped
+        and word not in (("--heurbench", "--heurbench-no-gates") if judging else ("--heurbench",))
+    ]
+    return shlex.join([*words, f"--heurbench-resume={folder}"])

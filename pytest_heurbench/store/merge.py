@@ -1,0 +1,124 @@
+"""Joining the results folders of shards."""
+
+from __future__ import annotations
+
+import shutil
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import msgspec
+
+from pytest_heurbench.errors import InputError, counted, listed
+from pytest_heurbench.plan import seeds_of
+from pytest_heurbench.record import RunRecord
+from pytest_heurbench.store.code_version import changed_sources
+from pytest_heurbench.store.conditions import Conditions
+from pytest_heurbench.store.folder import StoredRuns, read_runs
+from pytest_heurbench.store.folder_writer import FolderWriter
+from pytest_heurbench.store.manifest import Manifest, read_manifest, write_manifest
+from pytest_heurbench.store.resume import merged_plan
+
+
+@dataclass
+class Merge:
+    """Several folders' runs as one, with what stands against joining them."""
+
+    manifest: Manifest = field(default_factory=Manifest)
+    stored: StoredRuns = field(default_factory=dict)
+    conflicts: list[str] = field(default_factory=list)  # any of these forbids writing
+    notes: list[str] = field(default_factory=list)
+    _files: dict[str, Path] = field(default_factory=dict)  # path inside a folder -> that folder
+    _instances: dict[tuple[str, str], str | None] = field(default_factory=dict)  # fingerprints
+    _folders: list[Path] = field(default_factory=list)
+
+    def add(self, folder: Path) -> None:
+        manifest = read_manifest(folder)
+        stored, notes = read_runs(folder, manifest)
+        self.notes += [f"{folder}: {note}" for note in notes]
+        earlier = listed(self._folders, 3)
+        if edited := changed_sources(self.manifest.sources, manifest.sources):
+            self.conflicts.append(
+                f"{folder} was made by other code than {earlier}: {listed(edited)} differ. "
+                "Run it again from the same version."
+            )
+        if clashes := self._add_runs(folder, stored):
+            self.conflicts.append(
+                f"{folder} conflicts with {earlier}: {listed(clashes)}. Leave out one of them."
+            )
+        self.manifest.sources |= manifest.sources
+        self.manifest.machines |= manifest.machines
+        self.manifest.plan = merged_plan(self.manifest.plan, manifest.plan)
+        self.manifest.invocations += manifest.invocations
+        for experiment, bounds in manifest.corrected_bounds.items():
+            self.manifest.corrected_bounds.setdefault(experiment, {}).update(bounds)
+        self._folders.append(folder)
+
+    def missing(self) -> list[str]:
+        """Name the shards and the planned runs that no folder holds."""
+        lines = []
+        shards = {call.shard for call in self.manifest.invocations if call.shard}
+        lacking = {
+            f"{item.algorithm} on {item.instance}": count
+            for item in self.manifest.plan
+            if item.selected
+            and (
+                count := len(
+                    {*seeds_of(item.instance, item.seeds)} - {*self.stored.get(item.key, ())}
+                )
+            )
+        }
+        for total in sorted({total for _, total in shards}):
+            absent = [f"{k}/{total}" for k in range(1, total + 1) if (k, total) not in shards]
+            if absent:
+                lines.append(f"Missing shards: {listed(absent, 20)}.")
+        if lacking:
+            lines.append(f"Missing {counted(sum(lacking.values()), 'run')}: {listed(lacking, 10)}.")
+        return lines
+
+    def write(self, folder: Path) -> None:
+        for source in self._folders:
+            if folder.resolve().is_relative_to(source.resolve()):
+                raise InputError(f"{folder} lies in the input {source}. Name a new folder.")
+        writer = FolderWriter.new(folder)
+        try:
+            for name, source in self._files.items():
+                (folder / name).parent.mkdir(parents=True, exist_ok=True)
+                shutil.copyfile(source / name, folder / name, follow_symlinks=False)
+            for runs in self.stored.values():
+                writer.append_all(runs.values())
+            self.manifest.invocations = [
+                msgspec.structs.replace(call, runs_file=writer.runs_file, replaces=[])
+                for call in self.manifest.invocations
+            ]
+            write_manifest(folder, self.manifest)  # last, so that half a merge is no folder
+        finally:
+            writer.close()
+
+    def _add_runs(self, folder: Path, stored: StoredRuns) -> list[str]:
+        clashes = []
+        for item, runs in stored.items():
+            experiment, algorithm, instance = item
+            kept = self.stored.setdefault(item, {})
+            sample = next(iter(runs.values()))
+            known = self._instances.setdefault((experiment, instance), sample.fingerprint)
+            if known != sample.fingerprint:
+                clashes.append(f"{instance} has other content")
+            elif kept and (
+                changes := Conditions.of(sample).changes_since(next(iter(kept.values())))
+            ):
+                clashes.append(f"{algorithm} on {instance} has another {listed(changes)}")
+            for seed, run in runs.items():
+                twin = kept.setdefault(seed, run)
+                if twin is run and run.files:
+                    self._files.update(dict.fromkeys(run.files.values(), folder))
+                elif twin is not run and _outcome(twin) != _outcome(run):
+                    clashes.append(
+                        f"{algorithm} on {instance}, seed {seed}, gave {_outcome(twin)} "
+                        f"and {_outcome(run)}"
+                    )
+        return list(dict.fromkeys(clashes))
+
+
+def _outcome(run: RunRecord) -> str:
+    """Describe what a run found. Times and further metrics differ between honest repeats."""
+    return str(run.objective) if run.status == "ok" else f"{run.objective} ({run.status})"
