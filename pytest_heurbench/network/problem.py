@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -30,11 +30,13 @@ class Problem:
         self.ready = all(type(cost) in (LeastSquares, Logistic) for cost in costs)
         self.held_out = None if test_data is None else HeldOut(test_data, costs, average)
         self.x_optimal: Floats | None = None
-        self.lacking = {"server", "selections"} | {
-            method
-            for method in COST_METHODS
-            if not all(callable(getattr(cost, method, None)) for cost in costs)
+        self._methods: dict[str, list[Any]] = {
+            name: [getattr(cost, name, None) for cost in costs] for name in COST_METHODS
         }
+        self.lacking = {
+            name for name in COST_METHODS if not all(map(callable, self._methods[name]))
+        }
+        self.lacking |= {"server", "selections"}
         if x_optimal is None:
             self.lacking.add("x_optimal")
         if self.held_out is None:
@@ -56,7 +58,7 @@ class Problem:
             if not np.isfinite(self.x_optimal).all():
                 raise InputError("x_optimal holds NaN or infinity. Leave it out if it is unknown.")
         self._layout = layout
-        self._flat_argument: bool | None = True if layout.is_flat else None
+        self._argument: Callable[[Any], Any] | None = np.ndarray.copy if layout.is_flat else None
 
     def reason(self, metric: Metric, yet_to_come: Iterable[str] = ()) -> str | None:
         """Return why a metric is unavailable, or None."""
@@ -79,27 +81,26 @@ class Problem:
         agents = range(len(self.costs))
         if self.ready:
             return np.asarray(sum(cost.function(points) for cost in self.costs) / len(agents))
-        sums = [sum([self._value(agent, point) for agent in agents]) for point in points]
-        return np.divide(sums, len(agents))
+        return np.array([sum(self._values(agents, point)) / len(agents) for point in points])
 
     def own_value(self, agent: int, points: Floats) -> Any:
         """Return one agent's cost at each point."""
         if self.ready:
             return self.costs[agent].function(points)
-        return [self._value(agent, point) for point in points]
+        return [value for point in points for value in self._values([agent], point)]
 
     def mean_gradient(self, points: Floats) -> Floats:
         """Return the mean of the agents' gradients at each point."""
+        agents = range(len(self.costs))
         if self.ready:
-            return np.asarray(sum(cost.gradient(points) for cost in self.costs) / len(self.costs))
-        totals = np.zeros_like(points)
+            return np.asarray(sum(cost.gradient(points) for cost in self.costs) / len(agents))
+        totals, flat = np.zeros(points.shape), points.shape[1:]
         for point, total in zip(points, totals, strict=True):
-            for agent in range(len(self.costs)):
-                slope = self._call(agent, "gradient", point)
-                if type(slope) is not np.ndarray or slope.shape != total.shape:
+            for agent, slope in self._calls("gradient", agents, point):
+                if type(slope) is not np.ndarray or slope.shape != flat:
                     slope = self._layout.flat(slope, f"the gradient of agent {agent}")
                 total += slope
-        return totals / len(self.costs)
+        return totals / len(agents)
 
     def predictions(self, agent: int, points: Floats) -> NDArray[Any]:
         """Return one agent's predictions for the test data, as points × samples."""
@@ -107,46 +108,42 @@ class Problem:
         features, samples = self.held_out.features, len(self.held_out.targets)
         if self.ready:
             return np.asarray(self.costs[agent].predict(points, features))
-        rows = []
-        for point in points:
-            what = f"the predictions of agent {agent}"
-            row = as_numbers(self._call(agent, "predict", point, features), what)
-            if row.shape not in ((samples,), (samples, 1)):
+        predicted, what = np.empty((len(points), samples)), f"the predictions of agent {agent}"
+        for point, row in zip(points, predicted, strict=True):
+            ((_, result),) = self._calls("predict", [agent], point, features)
+            values = as_numbers(result, what)
+            if values.shape not in ((samples,), (samples, 1)):
                 raise InputError(
                     f"Expected one label or value for each of the {samples} test samples as "
-                    f"{what}, and got the shape {row.shape}."
+                    f"{what}, and got the shape {values.shape}."
                 )
-            rows.append(row.flatten())
-        predicted = np.array(rows)
-        if predicted.dtype.kind == "f" and (predicted % 1 > 0).any():
-            self.lacking.add("labels")
+            row[:] = values.ravel()
+            if "labels" not in self.lacking and values.dtype.kind == "f" and (row % 1 > 0).any():
+                self.lacking.add("labels")
         return predicted
 
-    def _value(self, agent: int, point: Floats) -> float:
-        value = self._call(agent, "function", point)
-        if isinstance(value, float):
-            return value
-        number = as_numbers(value, f"the cost of agent {agent}")
-        if number.size != 1:
-            raise InputError(
-                f"Expected one number as the cost of agent {agent}, and got the shape "
-                f"{number.shape}."
-            )
-        return float(number.item())
+    def _values(self, agents: Iterable[int], point: Floats) -> list[float]:
+        return [
+            value if isinstance(value, float) else _one_number(value, agent)
+            for agent, value in self._calls("function", agents, point)
+        ]
 
-    def _call(self, agent: int, name: str, point: Floats, *more: Any) -> Any:
-        """Call a user's cost on a copy of a point, which it is free to change."""
-        method = getattr(self.costs[agent], name)
-        try:
-            if self._flat_argument:
-                return method(point.copy(), *more)
-            if self._flat_argument is None:
-                return self._first_call(method, point, more)
-            return method(self._layout.shaped(point), *more)
-        except Exception as error:
-            raise InputError(
-                f"{name}() of the cost of agent {agent} raised {type(error).__name__}: {error}"
-            ) from error
+    def _calls(
+        self, name: str, agents: Iterable[int], point: Floats, *more: Any
+    ) -> Iterator[tuple[int, Any]]:
+        """Call users' costs, each on its own copy of a point, which it is free to change."""
+        methods = self._methods[name]
+        for agent in agents:
+            try:
+                if self._argument is None:
+                    result = self._first_call(methods[agent], point, more)
+                else:
+                    result = methods[agent](self._argument(point), *more)
+            except Exception as error:
+                raise InputError(
+                    f"{name}() of the cost of agent {agent} raised {type(error).__name__}: {error}"
+                ) from error
+            yield agent, result
 
     def _first_call(self, method: Callable[..., Any], point: Floats, more: tuple[Any, ...]) -> Any:
         """Find out whether the costs of a layered model take its layers or one flat vector."""
@@ -154,7 +151,16 @@ class Problem:
             result = method(self._layout.shaped(point), *more)
         except (TypeError, ValueError, AttributeError, LookupError):
             result = method(point.copy(), *more)
-            self._flat_argument = True
+            self._argument = np.ndarray.copy
         else:
-            self._flat_argument = False
+            self._argument = self._layout.shaped
         return result
+
+
+def _one_number(value: Any, agent: int) -> float:
+    number = as_numbers(value, f"the cost of agent {agent}")
+    if number.size != 1:
+        raise InputError(
+            f"Expected one number as the cost of agent {agent}, and got the shape {number.shape}."
+        )
+    return float(number.item())
