@@ -3,6 +3,11 @@
 from __future__ import annotations
 
 import math
+from typing import TypeAlias
+
+from pytest_heurbench.record import Status
+
+Ending: TypeAlias = tuple[Status, str]  # how a run was cut short, and the message for its record
 
 # Under a time limit, this bounds each stretch that is off the timer, and a warm-up's overrun.
 UNTIMED_SECONDS = 60.0
@@ -34,3 +39,13 @@ def slack(time_limit: float) -> float:
 def untimed_allowance(time_limit: float | None) -> float:
     """Return how long a run may stay off its timer before it counts as hung."""
     return math.inf if time_limit is None else max(UNTIMED_SECONDS, time_limit)
+
+
+def out_of_time(time_limit: float) -> Ending:
+    return "timeout", f"Killed {grace(time_limit):g} s after its time limit of {time_limit:g} s."
+
+
+def out_of_memory(resident: int, memory_limit: int) -> Ending:
+    return "memory", (
+        f"It held {resident / 1e6:,.0f} MB, over its memory limit of {memory_limit / 1e6:,.0f} MB."
+    )

@@ -61,6 +61,14 @@ class Clock:
     def elapsed(self) -> float:
         return self.wall + (perf_counter() - self._since) if self.running else self.wall
 
+    def origins(self) -> tuple[float, float]:
+        """Return what to subtract from perf_counter and the tree's CPU time, while it runs."""
+        return self._since - self.wall, self._cpu_since + self._living_since - self.cpu
+
+    def restart_cpu(self) -> None:
+        """Carry on in a forked child, whose CPU time starts from zero."""
+        self._cpu_since, self._living_since = _own_and_finished_cpu(), 0.0
+
     def open(self) -> None:
         """Begin a timed stretch. Stretches may nest."""
         self._open += 1

@@ -10,11 +10,12 @@ import msgspec
 
 from pytest_heurbench import untimed
 from pytest_heurbench.capture.attachments import BoundedLog
-from pytest_heurbench.capture.budget import grace, is_budget_spent, slack
+from pytest_heurbench.capture.budget import Ending, grace, is_budget_spent, slack
 from pytest_heurbench.capture.case import Case
 from pytest_heurbench.capture.clock import Clock, Pause
 from pytest_heurbench.capture.trace import Tracer
 from pytest_heurbench.capture.values import as_objective, first_not_finite
+from pytest_heurbench.errors import HeurbenchError
 from pytest_heurbench.record import (
     NetworkFacts,
     NotFinite,
@@ -22,7 +23,6 @@ from pytest_heurbench.record import (
     Objective,
     RunRecord,
     Sense,
-    Status,
     bound_violation,
 )
 
@@ -31,8 +31,11 @@ if TYPE_CHECKING:
 
 __tracebackhide__ = True
 
-Ending = tuple[Status, str]  # how a run was cut short, and the message for its record
 _LONGEST_MESSAGE = 2000
+
+
+class ProgramCrashed(HeurbenchError):
+    """An external solver died of a signal, or exited with a code that means failure."""
 
 
 class Given(msgspec.Struct, omit_defaults=True, gc=False):
@@ -44,7 +47,7 @@ class Given(msgspec.Struct, omit_defaults=True, gc=False):
     unsolved: bool = False  # the recorded objective was the worst infinity
     lb: Objective | None = None
     ub: Objective | None = None
-    metrics: dict[str, Number | NotFinite] = {}  # noqa: RUF012  (msgspec copies it)
+    metrics: dict[str, Number | NotFinite] = {}
     infeasible: str | None = None  # the reason
     invalid: str | None = None
 
@@ -166,6 +169,8 @@ class RunState:
     def _ending_of(self, error: BaseException) -> Ending:
         if isinstance(error, SystemExit):
             return "crash", f"The run called sys.exit({error.code!r})."
+        if isinstance(error, ProgramCrashed):
+            return "crash", str(error)
         if isinstance(error, MemoryError) and self.case.memory_limit is not None:
             return "memory", "The run raised MemoryError."
         return "error", f"{type(error).__name__}: {error}".removesuffix(": ")

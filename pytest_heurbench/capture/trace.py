@@ -73,9 +73,7 @@ class Tracer:
         if better:
             point = (time, evaluations, self.best, self.lb, self.ub)
             self.points.append(point)
-            if len(self.points) >= _THIN_AT:
-                self.replace(thinned(self.points))
-            elif self.mirror and not self.mirror.append(point):
+            if len(self.points) >= _THIN_AT or (self.mirror and not self.mirror.append(point)):
                 self.replace(thinned(self.points))
 
     def replace(self, points: list[Point]) -> None:

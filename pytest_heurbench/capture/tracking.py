@@ -50,7 +50,7 @@ def tracked(function: Callable[..., Any], tracer: Tracer) -> Callable[..., Any]:
                 bar = tracer.best  # numpy would round a larger integer to compare it with a float
             elif type(value) is int and value == tracer.best:
                 bar = value
-        elif isinstance(value, list) or getattr(value, "ndim", 0):
+        elif isinstance(value, list) or getattr(value, "ndim", 0) > 0:
             _offer_population(tracer, value, most)
         else:
             count[0] += 1

@@ -24,7 +24,7 @@ def as_number(value: Any, name: str) -> Number:
     elif hasattr(value, "numpy") and tuple(value.shape) == ():  # TensorFlow has no item()
         plain = value.numpy()
     if isinstance(plain, numbers.Rational) and plain.denominator == 1:
-        return int(plain)
+        return int(plain.numerator)
     if isinstance(plain, Decimal) and plain.is_finite() and plain == int(plain):
         return int(plain)
     if isinstance(plain, numbers.Real | Decimal):

@@ -15,8 +15,8 @@ def own_parameters(item: pytest.Function) -> list[str]:
     definitions = item._fixtureinfo.name2fixturedefs
     return [
         name
-        for name in (item.callspec.params if hasattr(item, "callspec") else ())
-        if name in definitions and definitions[name][-1].scope == "function"
+        for name in item.callspec.params
+        if name != "heurbench_pair" and definitions[name][-1].scope == "function"
     ]
 
 

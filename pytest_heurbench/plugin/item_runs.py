@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from collections.abc import Iterator
 
 import pytest
 
@@ -13,7 +12,7 @@ from pytest_heurbench.capture.state import RunState
 from pytest_heurbench.plugin import fixture_reset
 from pytest_heurbench.plugin.failures import Failure, Failures, failure_of, stops_the_item
 from pytest_heurbench.plugin.job import Job
-from pytest_heurbench.plugin.run_arguments import RunArguments
+from pytest_heurbench.plugin.run_arguments import ArgumentSource, RunArguments
 from pytest_heurbench.record import FAILS_THE_ITEM, RunRecord
 
 __tracebackhide__ = True
@@ -24,18 +23,22 @@ _DEBUGGER_OPTIONS = ("usepdb", "trace")
 class ItemRuns:
     """A run goes through ``begin``, ``play`` and ``end``, which may be in different processes."""
 
-    def __init__(self, item: pytest.Function, job: Job, metrics: Callable[[], Sequence[Any]]):
+    def __init__(self, item: pytest.Function, job: Job, source: ArgumentSource) -> None:
         self.item, self.job = item, job
         self.failures = Failures()
         self.resets = fixture_reset.has_own_fixtures(item)
         self.debugging = job.replaying or any(
             item.config.getoption(option, False) for option in _DEBUGGER_OPTIONS
         )
-        self.arguments = RunArguments(item, metrics)
+        self.arguments = RunArguments(item, source)
         self._build_fixtures, self._body = item.setup, item.runtest
         self._run: Run | None = None  # begun, and not ended
         self._setup_error: BaseException | None = None
         self._rebuilds = self.resets
+
+    @property
+    def isolation(self) -> bool | str:
+        return False if self.debugging else self.job.case.isolate
 
     def set_up_first(self) -> None:
         """Take the place of ``item.setup`` in pytest's setup phase."""
@@ -49,9 +52,10 @@ class ItemRuns:
                 raise
             self._setup_error = error
 
-    def leave_unset(self) -> None:
-        """Take the place of ``item.setup`` where the runs will be made by another process."""
+    def start_afresh(self) -> None:
+        """Undo the setup phase, so that the next ``begin`` builds the fixtures itself."""
         self._rebuilds = True
+        self.end()
 
     def begin(self, seed: int) -> RunState:
         """Seed the generators and set up a run, unless the setup phase has done so."""

@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Generator
-from functools import cache, partial
-from itertools import chain
-from typing import Any
+from collections.abc import Callable, Generator
+from functools import partial
 
 import pytest
 
@@ -13,9 +11,12 @@ from pytest_heurbench.capture.seeding import save_globals
 from pytest_heurbench.plugin.failures import is_skip
 from pytest_heurbench.plugin.item_runs import ItemRuns
 from pytest_heurbench.plugin.job import JOB
+from pytest_heurbench.plugin.run_arguments import ArgumentSource
 
 __tracebackhide__ = True
 
+# In a fresh process: what makes the item's runs, for the pytest that started it.
+SERVE = pytest.StashKey[Callable[[ItemRuns], object]]()
 _RUNS = pytest.StashKey[ItemRuns]()
 
 
@@ -23,9 +24,8 @@ class SeedLoop:
     """Stands in for an item's ``setup`` and ``runtest``, so other plugins see one plain test."""
 
     def __init__(self, config: pytest.Config) -> None:
-        self._config = config
-        self._metrics = cache(self._collect_metrics)
-        self._restore_globals = lambda: None
+        self._source = ArgumentSource(config)
+        self._restore_globals: Callable[[], None] = lambda: None
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_setup(self, item: pytest.Item) -> Generator[None]:
@@ -77,21 +77,25 @@ class SeedLoop:
         del item.__dict__["setup"]
         job = item.stash[JOB]
         job.case.instance.prepare()
-        runs = item.stash[_RUNS] = ItemRuns(item, job, self._metrics)
+        runs = item.stash[_RUNS] = ItemRuns(item, job, self._source)
         self._restore_globals = save_globals()
-        runs.set_up_first()
+        if SERVE not in item.stash and runs.isolation != "spawn":  # else the child sets up
+            runs.set_up_first()
 
     def _run_seeds(self, runs: ItemRuns) -> None:
         try:
-            runs.run_here()
+            runs.item.stash.get(SERVE, _run_isolated if runs.isolation else ItemRuns.run_here)(runs)
         except BaseException as error:
             if not (is_skip(error) and runs.failures.shown):  # a skip must not hide a failure
                 raise
         if runs.failures.shown:
             raise runs.failures.shown.error
 
-    def _collect_metrics(self) -> list[Any]:
-        return list(chain.from_iterable(self._config.hook.pytest_heurbench_metrics()))
+
+def _run_isolated(runs: ItemRuns) -> None:
+    from pytest_heurbench.plugin.isolated_runs import IsolatedRuns
+
+    IsolatedRuns(runs).run()
 
 
 def _release_unless_next(item: pytest.Item, nextitem: pytest.Item | None) -> None:
