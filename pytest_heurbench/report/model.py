@@ -8,6 +8,7 @@ from __future__ import annotations
 import numbers
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass, field
+from functools import cached_property
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -15,7 +16,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from pytest_heurbench.errors import InputError
 
-MarkKind: TypeAlias = Literal["line", "steps", "points", "band", "stepped band", "guide"]
+MarkKind: TypeAlias = Literal["line", "steps", "points", "band", "stepped band", "guide", "bar"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,7 +33,7 @@ class Mark:
 
 @dataclass(slots=True)
 class Panel:
-    """One pair of axes. Points that are not finite, or not positive on a log axis, are left out."""
+    """One pair of axes. Values that a log axis cannot show lie beyond its lower edge."""
 
     title: str = ""
     _: KW_ONLY
@@ -44,6 +45,7 @@ class Panel:
     percent_y: bool = False
     x_limits: tuple[float, float] | None = None
     y_limits: tuple[float, float] | None = None
+    y_names: dict[float, str] | None = None  # names at these heights, in place of a y scale
     marks: list[Mark] = field(default_factory=list)
 
     def line(self, name: str, x: ArrayLike, y: ArrayLike) -> None:
@@ -67,6 +69,10 @@ class Panel:
     def guide(self, x: ArrayLike, y: ArrayLike, name: str = "") -> None:
         """Draw a thin grey line that belongs to no algorithm, in the legend if it is named."""
         self._add("guide", name, x, y)
+
+    def bar(self, start: float, stop: float, y: float) -> None:
+        """Draw a thick horizontal stroke that belongs to no algorithm."""
+        self._add("bar", "", [start, stop], [y, y])
 
     def _add(self, kind: MarkKind, name: str, *values: ArrayLike, faint: bool = False) -> None:
         x, y, *high = columns = [np.array(value, dtype=float, ndmin=1) for value in values]
@@ -163,7 +169,7 @@ class Table:
     def empty(self) -> bool:
         return not self.rows
 
-    @property
+    @cached_property
     def numeric(self) -> list[bool]:
         """Whether each column holds numbers."""
         columns = range(len(self.columns))

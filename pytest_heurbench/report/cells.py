@@ -1,0 +1,35 @@
+"""Numbers as a table's cells, with the best in bold."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Sequence
+
+from pytest_heurbench.record import Objective, components
+from pytest_heurbench.report.model import Cell
+
+_UNKNOWN = Cell.of(None)
+
+
+def number_column(
+    values: Sequence[float], text: Callable[[float], str], contest: Sequence[bool] | None = None
+) -> list[Cell]:
+    """Mark the lowest value, and any that reads the same, among the entries in the ``contest``."""
+    entered = [True] * len(values) if contest is None else contest
+    rivals = [value for value, enters in zip(values, entered, strict=True) if enters]
+    lowest = min((value for value in rivals if math.isfinite(value)), default=None)
+    best = text(lowest) if lowest is not None and len(values) > 1 else None
+    return [
+        _UNKNOWN
+        if math.isnan(value)
+        else Cell(shown := text(value), value, best=enters and shown == best)
+        for value, enters in zip(values, entered, strict=True)
+    ]
+
+
+def objective_cell(value: Objective | None) -> Cell:
+    """Show an objective or a size in full."""
+    if value is None:
+        return _UNKNOWN
+    parts = [str(part) if isinstance(part, int) else f"{part:.10g}" for part in components(value)]
+    return Cell(parts[0] if len(parts) == 1 else f"({', '.join(parts)})", components(value)[0])

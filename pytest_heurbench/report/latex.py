@@ -1,0 +1,133 @@
+"""Tables for pdfLaTeX, XeLaTeX or LuaLaTeX, with no package but booktabs."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from collections.abc import Iterable, Iterator, Sequence
+
+from pytest_heurbench.report.model import Cell, Table
+
+# In characters of \footnotesize: a column of a two-column paper, and the article class's page.
+_COLUMN, _PAGE = 56, 80
+_ROWS_A_FLOAT = 40
+_FLOATS_IN_WAITING = 12  # LaTeX stops with an error when too many wait for a page
+
+_GREEK = (
+    "alpha beta gamma delta varepsilon zeta eta theta iota kappa lambda mu nu xi o pi rho "
+    "varsigma sigma tau upsilon varphi chi psi omega"
+)
+_MATHS = {
+    **dict(zip("αβγδεζηθικλμνξοπρςστυφχψω", _GREEK.split(), strict=True)),
+    "Γ": "Gamma", "Δ": "Delta", "Θ": "Theta", "Λ": "Lambda", "Π": "Pi", "Σ": "Sigma", "Φ": "Phi",
+    "Ψ": "Psi", "Ω": "Omega", "µ": "mu", "∞": "infty", "±": "pm", "×": "times", "·": "cdot",
+    "≤": "leq", "≥": "geq", "≈": "approx", "→": "rightarrow",
+}  # fmt: skip
+_SYMBOLS = {
+    **{symbol: rf"${{\{name}}}$" for symbol, name in _MATHS.items()},
+    **{symbol: f"\\{symbol}" for symbol in "#$%&_{}"},
+    **{symbol: f"{{{symbol}}}" for symbol in "[]*"},  # or they would be arguments of \\
+    "\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}",
+    "<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", '"': r"\texttt{\char34}",
+    "`": r"\textasciigrave{}", "ο": "o", "−": "$-$", "–": "--", "—": "---", "…": r"\ldots{}",
+    "’": "'", "ß": r"\ss{}", "ø": r"\o{}", "Ø": r"\O{}", "ł": r"\l{}", "Ł": r"\L{}",
+    "æ": r"\ae{}", "œ": r"\oe{}",
+}  # fmt: skip
+_ACCENTS = dict(zip("\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u030a\u030b\u030c\u0327",
+                    "`'^~=u.\"rHvc", strict=True))  # fmt: skip
+_RAISED = "⁻⁰¹²³⁴⁵⁶⁷⁸⁹ⁿ"
+_SPECIAL = re.compile(rf"[{_RAISED}]+|-(?=-)|(?<![^ (\[])-(?=\d)|[^A-Za-z0-9 .,:;()/+=-]")
+
+
+def escape(text: str) -> str:
+    """Return LaTeX that prints the text."""
+    return _SPECIAL.sub(_replacement, unicodedata.normalize("NFC", " ".join(text.split())))
+
+
+def tables_latex(tables: Iterable[Table]) -> str:
+    """Render tables as floats for ``\\input``. One too wide or long for a page is continued."""
+    floats = [part for table in tables for part in _floats(table)]
+    for index in range(_FLOATS_IN_WAITING, len(floats), _FLOATS_IN_WAITING):
+        floats[index] = "\\clearpage\n" + floats[index]
+    return "\n\n".join(["% Needs \\usepackage{booktabs}.", *floats]) + "\n"
+
+
+def _replacement(match: re.Match[str]) -> str:
+    text = match[0]
+    if text == "-":
+        return "-{}" if match.string[match.end()] == "-" else "$-$"
+    if text[0] in _RAISED:
+        return f"$^{{{unicodedata.normalize('NFKC', text).replace('−', '-')}}}$"
+    if text in _SYMBOLS:
+        return _SYMBOLS[text]
+    if text.isascii() and text.isprintable():
+        return text
+    letter, *accents = unicodedata.normalize("NFD", text)
+    if letter.isascii() and len(accents) == 1 and accents[0] in _ACCENTS:
+        return f"\\{_ACCENTS[accents[0]]}{{{letter}}}"
+    code = f"{{[U+{ord(text):04X}]}}"  # pdfLaTeX would stop at the character itself
+    return rf"\ifdefined\Umathchar {text}\else{code}\fi{{}}" if text.isprintable() else code
+
+
+def _floats(table: Table) -> Iterator[str]:
+    widths = [
+        max(*map(len, _heading_lines(title)), *(len(row[column].text) for row in table.rows)) + 2
+        for column, title in enumerate(table.columns)
+    ]
+    caption = f"{table.title}. {table.caption}".strip()
+    for columns in _column_groups(widths):
+        wide = sum(widths[column] for column in columns) > _COLUMN
+        for start in range(0, len(table.rows), _ROWS_A_FLOAT):
+            tabular = _tabular(table, table.rows[start : start + _ROWS_A_FLOAT], columns)
+            kind = "table*" if wide else "table"
+            yield "\n".join([
+                rf"\begin{{{kind}}}[tp]",
+                r"\centering\footnotesize\setlength{\tabcolsep}{4pt}",
+                rf"\caption{{{escape(caption)}}}",
+                r"\smallskip",
+                *tabular,
+                rf"\end{{{kind}}}",
+            ])  # fmt: skip
+            caption = f"{table.title} (continued)."
+
+
+def _column_groups(widths: Sequence[int]) -> list[list[int]]:
+    """Split the columns into groups that fit the page, each led by the first column."""
+    groups = [[0]]
+    for column in range(1, len(widths)):
+        if len(groups[-1]) > 1 and sum(widths[c] for c in (*groups[-1], column)) > _PAGE:
+            groups.append([0])
+        groups[-1].append(column)
+    return groups
+
+
+def _heading_lines(title: str) -> list[str]:
+    """Break a long column title at its middlemost space."""
+    spaces = [match.start() for match in re.finditer(" ", title)]
+    if len(title) <= 10 or not spaces:
+        return [title]
+    middle = min(spaces, key=lambda position: abs(2 * position - len(title)))
+    return [title[:middle], title[middle + 1 :]]
+
+
+def _tabular(table: Table, rows: Sequence[Sequence[Cell]], columns: list[int]) -> list[str]:
+    numeric = table.numeric
+    sides = ["r" if numeric[column] else "l" for column in columns]
+    titles = []
+    for column, side in zip(columns, sides, strict=True):
+        lines = r"\\".join(map(escape, parts := _heading_lines(table.columns[column])))
+        titles.append(rf"\shortstack[{side}]{{{lines}}}" if len(parts) > 1 else lines)
+    return [
+        rf"\begin{{tabular}}{{{''.join(sides)}}}",
+        r"\toprule",
+        " & ".join(titles) + r" \\",
+        r"\midrule",
+        *(" & ".join(_cell(row[column]) for column in columns) + r" \\" for row in rows),
+        r"\bottomrule",
+        r"\end{tabular}",
+    ]
+
+
+def _cell(cell: Cell) -> str:
+    text = escape(cell.text)
+    return rf"\textbf{{{text}}}" if cell.best else text

@@ -1,0 +1,21 @@
+"""An experiment as a notebook shows it."""
+
+from __future__ import annotations
+
+from pytest_heurbench.analysis.run_table import RunTable
+from pytest_heurbench.report.catalogue import summary_section
+from pytest_heurbench.report.html import templates
+from pytest_heurbench.report.network import network_summary
+
+_VIEW = """{% import "blocks.html" as show %}
+<div class="heurbench">
+<style>.heurbench .best { font-weight: bold } .heurbench .note { opacity: .75 }</style>
+<h3>{{ name }}</h3>
+{{ show.blocks(blocks|select, interactive=false) }}
+</div>"""
+
+
+def experiment_html(table: RunTable) -> str:
+    """Return the summary, without scripts or figures."""
+    blocks = [*summary_section(table, detailed=True).blocks, network_summary(table)]
+    return templates().from_string(_VIEW).render(name=table.name, blocks=blocks)

@@ -1,0 +1,126 @@
+"""An experiment's part of the page: its figures drawn and written, and its sections in order."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from pytest_heurbench.analysis.run_table import RunTable
+from pytest_heurbench.errors import InputError
+from pytest_heurbench.report.catalogue import CLOSING, OPENING
+from pytest_heurbench.report.mishaps import Mishaps
+from pytest_heurbench.report.model import Chart, Code, Section, Table
+from pytest_heurbench.report.pictures import Picture, picture_of
+from pytest_heurbench.report.style import Styles
+
+_FURTHER = "Further figures"
+
+
+@dataclass(frozen=True, slots=True)
+class Shown:
+    """A figure in the page."""
+
+    title: str
+    caption: str
+    stem: str  # of its files
+    picture: Picture
+
+
+@dataclass(slots=True)
+class Card:
+    """A section in the page."""
+
+    title: str
+    blocks: list[str | Table | Code | Shown] = field(default_factory=list)
+
+    @property
+    def width(self) -> int:
+        """How many of the page's three columns it fills."""
+        figures = sum(isinstance(block, Shown) for block in self.blocks)
+        tables = [block for block in self.blocks if isinstance(block, Table)]
+        others = len(self.blocks) - figures - len(tables)
+        narrow = all(len(table.columns) < 8 and self.title == "Dominance" for table in tables)
+        return min(3, len(self.blocks)) if narrow and not others else 3
+
+
+@dataclass(frozen=True, slots=True)
+class Part:
+    name: str
+    algorithms: dict[str, str]  # with their colours
+    sections: list[Card]
+
+
+class Workshop:
+    """Draws the figures of one report into ``folder``."""
+
+    def __init__(
+        self, folder: Path, formats: Sequence[str], width: float, mishaps: Mishaps
+    ) -> None:
+        self._folder, self._formats, self._width, self._mishaps = folder, formats, width, mishaps
+        self._stems: set[str] = set()
+
+    def part(
+        self, table: RunTable, figures: Iterable[tuple[str, Any]], sections: Iterable[Any]
+    ) -> Part:
+        """A figure or a section may be given as a function that returns it, or returns None."""
+        cards = {title: Card(title) for title in OPENING}
+        styles = Styles(table.results.roster)
+        for name, figure in figures:
+            with self._mishaps.guarding(f"The figure {name!r} of {table.name!r}"):
+                figure = figure() if callable(figure) else figure
+                if figure is not None and not (isinstance(figure, Chart) and figure.empty):
+                    title = figure.section if isinstance(figure, Chart) else ""
+                    shown = self._draw(table, str(name), figure, styles)
+                    cards.setdefault(title or _FURTHER, Card(title or _FURTHER)).blocks.append(
+                        shown
+                    )
+        for section in sections:
+            with self._mishaps.guarding(f"A section of {table.name!r}"):
+                section = section() if callable(section) else section
+                if not isinstance(section, Section | None):
+                    raise InputError(f"It is a {type(section).__name__}. Return hb.Sections.")
+                if section:
+                    card = cards.setdefault(section.title, Card(section.title))
+                    self._fill(card, table, section, styles)
+        ordered = sorted(cards.values(), key=lambda card: card.title in CLOSING)
+        colours = {name: style.colour for name, style in styles.among(table.algorithms).items()}
+        return Part(table.name, colours, [card for card in ordered if card.blocks])
+
+    def _fill(self, card: Card, table: RunTable, section: Section, styles: Styles) -> None:
+        for block in section.blocks:
+            if not isinstance(block, Chart):
+                card.blocks.append(block)
+                continue
+            with self._mishaps.guarding(f"The figure {block.title!r} of {table.name!r}"):
+                card.blocks.append(self._draw(table, block.title, block, styles))
+
+    def _draw(self, table: RunTable, name: str, figure: Any, styles: Styles) -> Shown:
+        stem = self._unused_stem(f"{_file_name(table.name)}_{_file_name(name)}")
+        picture = picture_of(
+            figure, stem, self._formats,
+            algorithms=table.algorithms, styles=styles, width=self._width,
+        )  # fmt: skip
+        self._folder.mkdir(exist_ok=True)
+        for suffix, content in picture.files.items():
+            (self._folder / f"{stem}.{suffix}").write_bytes(content)
+        if isinstance(figure, Chart):
+            return Shown(figure.title, figure.caption, stem, picture)
+        return Shown(name, "", stem, picture)
+
+    def _unused_stem(self, wanted: str) -> str:
+        stem, number = wanted, 1
+        while stem.lower() in self._stems:  # some file systems ignore case
+            number += 1
+            stem = f"{wanted}_{number}"
+        self._stems.add(stem.lower())
+        return stem
+
+
+def _file_name(name: str) -> str:
+    """Keep to what every file system, shell and ``\\includegraphics`` accepts."""
+    plain = unicodedata.normalize("NFKD", name).encode("ascii", "ignore").decode()
+    return re.sub(r"[^A-Za-z0-9]+", "_", plain)[:80].strip("_") or "unnamed"
