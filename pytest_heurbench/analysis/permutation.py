@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Sequence
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import TypeAlias
 
 import numpy as np
+from threadpoolctl import ThreadpoolController
 
 from pytest_heurbench.analysis.gaps import Floats
 from pytest_heurbench.errors import InputError
@@ -18,6 +19,7 @@ Stratum: TypeAlias = tuple[Floats, int]
 DRAWS = 9_999
 _POOL_CELLS = 2**19  # 4 MiB
 _BITS = ((np.arange(256) >> np.arange(8)[:, None]) & 1).astype(float)
+_thread_pools = cache(ThreadpoolController)
 
 
 def require_alpha(alpha: object) -> None:
@@ -62,13 +64,14 @@ def relabelled_sums(strata: Sequence[Stratum], draws: int) -> Floats:
     first = strata[0][0]
     sums = np.zeros((*first.shape[:-1], draws), first.dtype)
     rng = np.random.default_rng(1)
-    for (runs, new), members in shapes.items():
-        width = max(64, _POOL_CELLS // runs)
-        for start in range(0, draws, width):
-            part = sums[..., start : start + width]
-            pool = _pool(runs, new, start, part.shape[-1]).astype(first.dtype, copy=False)
-            for offset, scores in enumerate(members):
-                part += np.roll(scores[..., rng.permutation(runs)] @ pool, offset, axis=-1)
+    with _thread_pools().limit(limits=1):  # products this small only make threads spin
+        for (runs, new), members in shapes.items():
+            width = max(64, _POOL_CELLS // runs)
+            for start in range(0, draws, width):
+                part = sums[..., start : start + width]
+                pool = _pool(runs, new, start, part.shape[-1]).astype(first.dtype, copy=False)
+                for offset, scores in enumerate(members):
+                    part += np.roll(scores[..., rng.permutation(runs)] @ pool, offset, axis=-1)
     return sums
 
 

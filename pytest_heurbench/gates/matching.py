@@ -76,7 +76,7 @@ def matches(experiment: str, baseline: Results, head: Results) -> Iterator[Match
             elif key in planned and len(new.get(key, ())) < planned[key].run_count:
                 match.incomplete.append(instance)
             elif key not in new:
-                match.vanished[instance] = stored[key].test.split("::")[0] if key in stored else ""
+                match.vanished[instance] = file_of(stored[key]) if key in stored else ""
             elif key in stale:
                 match.stale[instance] = stale[key]
             else:
@@ -84,6 +84,11 @@ def matches(experiment: str, baseline: Results, head: Results) -> Iterator[Match
                 match.pairs.append(Pair(item, old_cells[instance], new_cells[instance]))
                 match.deterministic = old[key][0].deterministic or new[key][0].deterministic
         yield match
+
+
+def file_of(item: PlannedItem) -> str:
+    """Return the path of an item's test file, from the root directory."""
+    return item.test.partition("::")[0]
 
 
 def _joint_table(

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import textwrap
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import replace
 from functools import cache, partial
 
 from msgspec import structs
 
-from pytest_heurbench.errors import InputError, counted
+from pytest_heurbench.errors import InputError, counted, listed
 from pytest_heurbench.gates.comparison import AlgorithmComparison, Comparison
+from pytest_heurbench.gates.matching import file_of
 from pytest_heurbench.gates.regression import compare_results
 from pytest_heurbench.gates.regression_text import as_report
 from pytest_heurbench.gates.update import updated
@@ -41,45 +42,51 @@ class BaselineGates:
         self._shown = self._path.relative_to(settings.root) if inside else self._path
         self._baseline = self._read()
         self._vanished: set[ItemKey] = set()
+        self._skipped: list[PlannedItem] = []  # entries whose test file was skipped
         self._unselected = 0
         self._compared: list[AlgorithmComparison] = []  # those whose gate has run
         self.update_refused = False
 
     def gates(
-        self, plan: list[PlannedItem], covers: Callable[[str], bool], results: Callable[[], Results]
+        self,
+        plan: list[PlannedItem],
+        covers: Callable[[str], bool],
+        results: Callable[[], Results],
+        *,
+        skipped_files: Collection[str] = (),
     ) -> list[DeclaredGate]:
-        """Return a gate for each algorithm that is selected, or of which something vanished."""
+        """Return a gate for each algorithm that is selected, or of which something is missing.
+
+        ``covers`` says whether ``plan`` has all the heuristic tests that a file has today.
+        """
         baseline = self._baseline
         if not baseline.records:
             return []
         stored = {run.item for run in baseline.records}
         absent = stored.difference(item.key for item in plan)
-        elsewhere = {
-            item.key: structs.replace(item, selected=False)
-            for item in baseline.plan
-            if item.key in absent and not covers(item.test.partition("::")[0])
-        }
-        self._vanished = absent - elsewhere.keys()
-        selected = [item for item in plan if item.selected]
-        self._unselected = len(stored - self._vanished - {item.key for item in selected})
+        gone = [item for item in baseline.plan if item.key in absent]
+        self._vanished = {item.key for item in gone if covers(file_of(item))}
+        if not self._settings.update_baseline:
+            self._skipped = [item for item in gone if file_of(item) in skipped_files]
+        skipped = {item.key for item in self._skipped}
+        plan = plan + [
+            structs.replace(item, selected=item.key in skipped)
+            for item in gone
+            if item.key not in self._vanished
+        ]
+        selected = {item.key: item for item in plan if item.selected}
+        self._unselected = len(stored - self._vanished - selected.keys())
 
         @cache
         def comparison() -> Comparison:
-            head = results()
-            chosen = {item.key for item in selected}
-            head = replace(
-                head,
-                records=[run for run in head.records if run.item in chosen],
-                plan=[*plan, *elsewhere.values()],
-            )
+            records = [run for run in results().records if run.item in selected]
+            head = replace(results(), records=records, plan=plan)
             return compare_results(baseline, head, alpha=self._settings.alpha)
 
-        tests: dict[tuple[str, str], str] = {}
-        for item in [*selected, *(item for item in baseline.plan if item.key in self._vanished)]:
-            tests.setdefault((item.experiment, item.algorithm), item.test)
+        judged = [*selected.values(), *(item for item in gone if item.key in self._vanished)]
         return [
             DeclaredGate(nodeid, *key, partial(self._judge, comparison, key))
-            for key, nodeid in _node_ids(tests).items()
+            for key, nodeid in _node_ids(judged).items()
         ]
 
     def finish(
@@ -142,6 +149,9 @@ class BaselineGates:
     def _judge(self, comparison: Callable[[], Comparison], key: tuple[str, str]) -> Verdict:
         result = comparison()[key]
         verdict = as_report(result.verdict) if self._settings.update_baseline else result.verdict
+        if files := {file_of(i) for i in self._skipped if (i.experiment, i.algorithm) == key}:
+            cause = f"{listed(sorted(files))} was skipped. --ignore leaves a file out on purpose."
+            verdict = replace(verdict, details=(*verdict.details, cause))
         self._compared = [c for c in self._compared if (c.experiment, c.algorithm) != key]
         self._compared.append(replace(result, verdict=verdict))
         return verdict
@@ -161,7 +171,7 @@ class BaselineGates:
             for result in self._compared
             if any(finding.outcome == "failed" for finding in result.findings.values())
         ]
-        regression = f" It accepts the regression of {', '.join(accepted)}." if accepted else ""
+        regression = f" It accepts the regression of {listed(accepted)}." if accepted else ""
         return f"Wrote the baseline {self._shown}: {update.description}{regression}"
 
     def _verdict_lines(self) -> Iterator[str]:
@@ -175,14 +185,17 @@ class BaselineGates:
                 yield from (f"  {line}" for line in verdict.details)
 
 
-def _node_ids(tests: dict[tuple[str, str], str]) -> dict[tuple[str, str], str]:
-    """Name each gate after the test that makes its algorithm's runs."""
+def _node_ids(items: list[PlannedItem]) -> dict[tuple[str, str], str]:
+    """Name each algorithm's gate after the first test that makes its runs."""
     ids: dict[tuple[str, str], str] = {}
-    for (experiment, algorithm), test in tests.items():
-        file, _, name = test.partition("::")
-        nodeid = f"{file}::{name.partition('[')[0]}[regression-{algorithm}]"
-        twin = nodeid in ids.values()  # the test's experiment was renamed
-        ids[experiment, algorithm] = f"{nodeid[:-1]}-{experiment}]" if twin else nodeid
+    for item in items:
+        if (item.experiment, item.algorithm) not in ids:
+            test = item.test.removeprefix(file_of(item)).partition("[")[0]
+            stem = f"{file_of(item)}{test}[regression-{item.algorithm}"
+            twin = f"{stem}]" in ids.values()  # the test's experiment was renamed
+            ids[item.experiment, item.algorithm] = (
+                f"{stem}-{item.experiment}]" if twin else f"{stem}]"
+            )
     return ids
 
 
