@@ -1,12 +1,12 @@
 """Runs a body against the real ``Run`` and ``Network``, without a pytest session around it."""
 
 import numpy as np
+from support import table
 
 import pytest_heurbench as hb
 from pytest_heurbench.analysis.network_series import series
 from pytest_heurbench.capture.case import Case
 from pytest_heurbench.network.builtin import pytest_heurbench_metrics
-from support import table
 
 
 class Quadratic:

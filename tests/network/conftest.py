@@ -1,5 +1,4 @@
 import pytest
-
 from network_support import Lab
 
 

@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
+from network_support import pair
 
 import pytest_heurbench as hb
-from network_support import pair
 
 
 class Oracle:

@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
+from network_support import Lab, Quadratic, pair
 from numpy.testing import assert_allclose, assert_array_equal
 
 import pytest_heurbench as hb
-from network_support import Lab, Quadratic, pair
 from pytest_heurbench.network import history
 
 NAN = np.nan
