@@ -26,6 +26,12 @@ KnownBounds: TypeAlias = Where | Mapping[str, Any] | None
 _HEAD = 2**16  # characters read at collection
 
 
+class FileInstance(Instance):
+    """An instance from a file. ``path`` is for solvers that read the file themselves."""
+
+    path: Path
+
+
 @dataclass(frozen=True)
 class Header:
     """What the start of a file says, and how to read the whole of it."""
@@ -104,7 +110,9 @@ def _instance(
     load = functools.partial(_load, file, facts.parse, [facts.parse(start)] if is_whole else [])
     lb, ub = facts.bounds or known
     features: dict[str, Any] = facts.features
-    return Instance(name, load=load, size=facts.size, lb=lb, ub=ub, sense=sense, **features)
+    instance = FileInstance(name, load=load, size=facts.size, lb=lb, ub=ub, sense=sense, **features)
+    instance.path = file
+    return instance
 
 
 def _load(file: Path, parse: Callable[[Passage], Any], parsed: list[Any]) -> Any:

@@ -1,0 +1,1 @@
+"""Small, real algorithms for the example experiments."""
