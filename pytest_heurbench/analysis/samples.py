@@ -123,12 +123,14 @@ def blocks_of(samples: Sequence[Sample], *, listed_seeds: bool) -> list[Block]:
 
 
 def _move_together(group: Block) -> bool:
-    """Test at 5% whether a seed that is bad on one instance tends to be bad on the others."""
+    """Test whether a seed that is bad on one instance tends to be bad on the others."""
     ranks = np.array([sample.doubled_ranks for sample in group], dtype=float)
     for side in np.split(ranks, [len(group[0].old)], axis=1):
         side -= side.mean(axis=1, keepdims=True)  # a real change is no effect of the seeds
     if not ranks.any():
         return False
     ratio = (ranks.sum(axis=0) ** 2).sum() / (ranks**2).sum()
-    spread = 2 / (9 * (ranks.shape[1] - 2))  # Wilson and Hilferty's form of chi-squared
-    return bool(ratio ** (1 / 3) > 1 - spread + NORMAL.inv_cdf(0.95) * spread**0.5)
+    seeds = len({*group[0].old_seeds, *group[0].new_seeds})
+    level = 0.05 if seeds >= 20 else 0.001  # few seeds, taken together, may be too few to judge
+    spread = 2 / (9 * max(1, seeds - 2))  # Wilson and Hilferty's form of chi-squared
+    return bool(ratio ** (1 / 3) > 1 - spread + NORMAL.inv_cdf(1 - level) * spread**0.5)

@@ -98,11 +98,8 @@ def read_baseline(path: Path) -> Results:
         seeds = [run.seed for run in entry.runs]
         hashed = seeds == seeds_of(entry.instance, len(seeds))
         item = PlannedItem(seeds=len(seeds) if hashed else seeds, **_fields(entry, _PLANNED))
-        if item.key in seen or not seeds or len(set(seeds)) < len(seeds):
-            where = f"{entry.algorithm} on {entry.instance}"
-            raise _damaged(path, f"the runs of {where} are missing or repeated")
-        if not {entry.machine, *(run.machine for run in entry.runs)} <= {None, *stored.machines}:
-            raise _damaged(path, f"the machine of {entry.algorithm} is not among its machines")
+        if flaw := "is there twice" if item.key in seen else _flaw(entry, stored):
+            raise _damaged(path, f"{entry.algorithm} on {entry.instance} {flaw}")
         seen.add(item.key)
         results.plan.append(item)
         results.records += _records(entry)
@@ -174,6 +171,18 @@ def _decode(path: Path) -> _File:
         f"{path} has the newer format {version}, and this version reads up to format {FORMAT}. "
         "Upgrade pytest-heurbench."
     )
+
+
+def _flaw(entry: _Entry, stored: _File) -> str | None:
+    """Find what a merge or an edit by hand can break in well-formed JSON."""
+    if not entry.runs or len({run.seed for run in entry.runs}) < len(entry.runs):
+        return "has no runs, or a seed twice"
+    if not {entry.machine, *(run.machine for run in entry.runs)} <= {None, *stored.machines}:
+        return "names a machine that is not listed"
+    traces = (run.trace for run in entry.runs if run.trace)
+    if any(len(trace.objective) != len(trace.evaluations or trace.time or ()) for trace in traces):
+        return "has a trace whose lists differ in length"
+    return None
 
 
 def _damaged(path: Path, cause: str) -> InputError:
