@@ -20,10 +20,12 @@ if TYPE_CHECKING:
     from pytest_heurbench.gates.verdict import Verdict as Verdict
     from pytest_heurbench.instances.bounds import read_bounds as read_bounds
     from pytest_heurbench.instances.cvrplib import read_cvrplib as read_cvrplib
+    from pytest_heurbench.instances.export import write_instances as write_instances
     from pytest_heurbench.instances.generated import generate as generate
     from pytest_heurbench.instances.instance import Instance as Instance
     from pytest_heurbench.instances.jobshop import read_jobshop as read_jobshop
     from pytest_heurbench.instances.knapsack import read_knapsack as read_knapsack
+    from pytest_heurbench.instances.tsplib import read_tour as read_tour
     from pytest_heurbench.instances.tsplib import read_tsplib as read_tsplib
     from pytest_heurbench.loading import load as load
     from pytest_heurbench.network.costs import LeastSquares as LeastSquares
@@ -63,8 +65,10 @@ _HOMES = {
     "read_cvrplib": "instances.cvrplib",
     "read_jobshop": "instances.jobshop",
     "read_knapsack": "instances.knapsack",
+    "read_tour": "instances.tsplib",
     "read_tsplib": "instances.tsplib",
     "shifted_geometric_mean": "analysis.anytime",
+    "write_instances": "instances.export",
 }
 
 if not TYPE_CHECKING:

@@ -45,7 +45,8 @@ def pytest_heurbench_metrics() -> Iterable[Metric] | None:
 def pytest_heurbench_figures(experiment: Experiment) -> Mapping[str, Any] | None:
     """Return figures by name, for ``figures/`` and the report, or None.
 
-    Each is a matplotlib figure or an ``hb.Chart``. Called once for each experiment.
+    Each is a matplotlib figure, an ``hb.Chart``, or a function that returns one (or None), so that
+    a figure that fails costs no other. Called once for each experiment.
     """
 
 

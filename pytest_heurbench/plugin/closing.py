@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import textwrap
 from collections import Counter
 from dataclasses import replace
 from pathlib import Path
@@ -17,9 +16,8 @@ from pytest_heurbench.plugin.messages import Collected
 from pytest_heurbench.plugin.regression import BaselineGates
 from pytest_heurbench.plugin.settings import Settings
 from pytest_heurbench.publish import publish, terminal_summary
+from pytest_heurbench.report.terminal import wrapped
 from pytest_heurbench.store.commands import resume_command
-
-_WIDTH = 80
 
 
 class Closing:
@@ -57,7 +55,7 @@ class Closing:
         if resumed:
             notes.append(f"Resumed: {counted(resumed, 'run')} came from earlier invocations.")
         lines = terminal_summary(experiments, notes) if experiments else []
-        lines += _wrapped(self._on_gates(collected, verdicts))
+        lines += wrapped(self._on_gates(collected, verdicts))
         if baseline:
             lines += baseline.finish(
                 results, verdicts, runs_failed=runs_failed, interrupted=not completed
@@ -68,24 +66,19 @@ class Closing:
             self._config.hook.pytest_heurbench_experiments_finished(
                 config=self._config, experiments=experiments
             )
-        full = self._settings.report and completed
-        try:
-            lines += publish(
-                experiments,
-                self._folder,
-                verdicts=verdicts,
-                sections=baseline.sections() if baseline else {},
-                notes=notes,
-                hook=self._config.hook,
-                full=full,
-                formats=self._settings.figure_formats,
-            )
-        except OSError as error:  # the runs are stored and judged
-            full = False
-            lines += _wrapped([f"The report could not be written: {error}"])
+        lines += publish(
+            experiments,
+            self._folder,
+            verdicts=verdicts,
+            sections=baseline.sections() if baseline else {},
+            notes=notes,
+            hook=self._config.hook,
+            full=self._settings.report and completed,
+            formats=self._settings.figure_formats,
+        )
         lines.append(f"Results: {self._shown(self._folder)}")
-        if full:
-            lines.append(f"Report:  {self._shown(self._folder / 'report.html')}")
+        if (report := self._folder / "report.html").exists():
+            lines.append(f"Report:  {self._shown(report)}")
         return lines if completed else lines + self.interrupted()
 
     def _experiments(self, collected: Collected, judging: Judging) -> dict[str, Experiment]:
@@ -113,7 +106,3 @@ class Closing:
     def _shown(self, path: Path) -> Path:
         here = self._config.invocation_params.dir
         return path.relative_to(here) if path.is_relative_to(here) else path
-
-
-def _wrapped(lines: list[str]) -> list[str]:
-    return [part for line in lines for part in textwrap.wrap(line, _WIDTH, subsequent_indent="  ")]

@@ -71,13 +71,13 @@ class Runner:
             if not job.seeds:
                 del item.stash[JOB]
                 item.add_marker(pytest.mark.skip("its seeds were run or lost before a worker died"))
-        elif ENTRY not in item.stash and _is_marked_unittest(item):
+        yield
+        if _is_marked_unittest(item):
             pytest.fail(
                 "The heuristic marker cannot loop over a unittest.TestCase method, so nothing "
                 "would be measured. Make it a plain test function or class.",
                 pytrace=False,
             )
-        return (yield)
 
     def _arrange(self, session: pytest.Session, handles: list[pytest.Item], stopping: bool) -> None:
         written = [item for item in session.items if WRITTEN_GATE in item.stash]

@@ -1,7 +1,6 @@
 import json
 import os
 import shutil
-import sys
 
 import pytest
 from suite_support import FAILING_GATE, junit_outcomes, measure, resume, rows, said, toy
@@ -25,22 +24,27 @@ def test_every_mode_gives_the_serial_runs_and_verdicts(pytester, mode):
     assert outcomes == junit_outcomes(pytester.path / "serial.xml")
 
 
-def test_a_worker_elsewhere_sends_traces_series_and_files(pytester):
+def test_a_worker_elsewhere_sends_traces_series_and_files(pytester, tmp_path):
     body = (
         "run.improve(200); run.attach('text'); "
         "network.attach([hb.LeastSquares([[1.0]], [1.0])] * 2); network.snapshot(0, [[0.0], [2.0]])"
     )
     source = toy(pytester, body=body, fixture=("instance, run", "instance, run, network"))
-    copy = pytester.mkdir(".elsewhere")
-    shutil.copy(source, copy)
-    worker = f"popen//chdir={copy}//python={sys.executable}"
-    result = measure(pytester, "--dist=load", "--tx", worker, "--rsyncdir=.", "-W", "ignore")
-    result.assert_outcomes(passed=9)
+    shutil.copy(source, tmp_path)
+    measure(pytester, "--dist=load", f"--tx=popen//chdir={tmp_path}").assert_outcomes(passed=9)
+    assert not (tmp_path / "out").exists()
     experiment = hb.load(pytester.path / "out")["toy"]
     assert experiment.series("consensus_error", "good", "n10").values.tolist() == [[[1, 1]]] * 4
     run = experiment.table.records[0]
     assert run.trace.objective[0] == 200
     assert experiment.table.read_file(run, "solution.txt") == b"text"
+
+
+def test_a_worker_with_other_sources_stops_the_study(pytester, tmp_path):
+    (tmp_path / "test_toy.py").write_text(toy(pytester).read_text().replace(": 5}", ": 6}"))
+    result = measure(pytester, "--dist=load", "--tx=popen", f"--tx=popen//chdir={tmp_path}")
+    assert result.ret == pytest.ExitCode.USAGE_ERROR
+    assert "other sources than the first: test_toy.py" in said(result)
 
 
 def test_threads_are_shared_out_and_recorded(pytester, monkeypatch):
