@@ -104,11 +104,12 @@ def strata_of(blocks: Sequence[Block], score: Callable[[Sample], Floats]) -> lis
 
 
 def _rank_scores(sample: Sample) -> Floats:
-    return _normal_scores(len(sample.pooled))[sample.doubled_ranks - 2]
+    return normal_scores(len(sample.pooled))[sample.doubled_ranks - 2]
 
 
 @lru_cache(maxsize=64)
-def _normal_scores(runs: int) -> Floats:
+def normal_scores(runs: int) -> Floats:
+    """Return the score of each mid-rank, at the index of twice that rank less 2."""
     return np.array([NORMAL.inv_cdf(rank / (2 * runs + 2)) for rank in range(2, 2 * runs + 1)])
 
 

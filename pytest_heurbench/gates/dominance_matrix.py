@@ -16,7 +16,7 @@ from pytest_heurbench.analysis.gaps import Floats
 from pytest_heurbench.analysis.measures import absolute_gaps
 from pytest_heurbench.analysis.run_table import Indices, RunTable
 from pytest_heurbench.analysis.samples import merge_ties
-from pytest_heurbench.analysis.worsening import _normal_scores
+from pytest_heurbench.analysis.worsening import normal_scores
 from pytest_heurbench.gates.dominance import dominance_verdict
 from pytest_heurbench.gates.verdict import ALPHA
 
@@ -121,7 +121,7 @@ class _Screen:
         scores = np.empty(levels.shape)
         for count in np.unique(counts[counts > 0]).tolist():
             alike = counts[instance] == count
-            scores[:, alike] = _normal_scores(2 * count)[doubled_ranks[:, alike] - 2]
+            scores[:, alike] = normal_scores(2 * count)[doubled_ranks[:, alike] - 2]
         differences = scores[1] - scores[0]
         variance = differences @ differences if paired else 2 * (scores**2).sum()
         if differences.sum() <= _NOT_BETTER * math.sqrt(variance) * paired:
