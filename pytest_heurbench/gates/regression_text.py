@@ -86,7 +86,7 @@ def interval_text(finding: Finding) -> str | None:
     return " to ".join(change_text(finding, end) for end in finding.interval)
 
 
-def detectable_text(finding: Finding) -> str:
+def _detectable(finding: Finding) -> str:
     """Say what the smallest regression is that so many runs could have seen."""
     least = finding.detectable
     if finding.exact:
@@ -160,8 +160,8 @@ def _pass(finding: Finding) -> Iterator[str]:
     if moved and not finding.unchanged and finding.measure == "quality":
         changes = (f"{row.instance} {_movement(finding, row)}" for row in moved)
         yield f"Moved most: {'; '.join(changes)}."
-    if finding.measure != "failures":
-        yield detectable_text(finding)
+    if finding.measure != "failures" and not (finding.exact and finding.unchanged):
+        yield _detectable(finding)
     if finding.improved:
         yield f"Lock the improvement in with: {UPDATE}"
 
@@ -182,10 +182,14 @@ def _headline(finding: Finding) -> str:
         parts.append(f"{new:,} of {new_runs:,} runs failed, against {old:,} of {old_runs:,}")
     if finding.p_value is not None and not finding.improved:
         parts.append(f"p = {finding.p_value:.2g}")
-    opening = {
-        "failed": "Slower" if finding.measure == "time" else "Worse",
-        "passed": "Improved" if finding.improved else "Not significantly worse",
-    }.get(finding.outcome, "Not gated")
+    if finding.outcome == "not gated":
+        return f"Reported only: {', '.join(parts)}."
+    if finding.outcome == "failed":
+        opening = "Slower" if finding.measure == "time" else "Worse"
+    elif finding.improved:
+        opening = "Improved"
+    else:
+        opening = "No worse" if finding.exact else "Not significantly worse"
     return f"{opening}: {', '.join(parts)}."
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from pytest_heurbench.analysis.run_table import RunTable
@@ -23,9 +23,10 @@ class Update:
     description: str
 
 
-def updated(old: Results, head: Results, vanished: Collection[ItemKey]) -> Update:
+def updated(old: Results, head: Results, vanished: Mapping[ItemKey, bool]) -> Update:
     """Replace the entries of the selected items that have all their runs, and keep the rest.
 
+    ``vanished`` has the entries that the suite no longer has, and whether to drop each.
     Raises ``InputError`` if these runs must not become a baseline.
     """
     runs = runs_by_item(head.records)
@@ -38,7 +39,7 @@ def updated(old: Results, head: Results, vanished: Collection[ItemKey]) -> Updat
         raise InputError("A run failed its item.")
     _require_determinism([run for run in records if run.deterministic])
 
-    kept = {i.key: i for i in old.plan if i.key not in fresh and i.key not in vanished}
+    kept = {i.key: i for i in old.plan if i.key not in fresh and not vanished.get(i.key)}
     records = [run for run in records if not (run.deterministic and run.repeat)]
     records += [run for run in old.records if run.item in kept]
     replaced = sum(item.key in fresh for item in old.plan)
@@ -52,6 +53,8 @@ def updated(old: Results, head: Results, vanished: Collection[ItemKey]) -> Updat
     description = f"{counted(len(records), 'run')}. Entries: {entries}."
     if short := [f"{i.algorithm} on {i.instance}" for i in selected if i.key not in fresh]:
         description += f" Left as they were, for lack of runs: {listed(short)}."
+    if not all(vanished.values()):
+        description += " Some of those kept have vanished: an update of all the tests drops them."
     plan = [*fresh.values(), *kept.values()]
     machines = old.machines | head.machines
     return Update(Results(records=records, plan=plan, machines=machines), description)

@@ -41,7 +41,7 @@ class BaselineGates:
         inside = self._path.is_relative_to(settings.root)
         self._shown = self._path.relative_to(settings.root) if inside else self._path
         self._baseline = self._read()
-        self._vanished: set[ItemKey] = set()
+        self._vanished: dict[ItemKey, bool] = {}  # whether an update may drop the entry
         self._skipped: list[PlannedItem] = []  # entries whose test file was skipped
         self._unselected = 0
         self._compared: list[AlgorithmComparison] = []  # those whose gate has run
@@ -65,17 +65,21 @@ class BaselineGates:
         stored = {run.item for run in baseline.records}
         absent = stored.difference(item.key for item in plan)
         gone = [item for item in baseline.plan if item.key in absent]
-        self._vanished = {item.key for item in gone if covers(file_of(item))}
+        vanished = {item.key: item for item in gone if covers(file_of(item))}
         if not self._settings.update_baseline:
             self._skipped = [item for item in gone if file_of(item) in skipped_files]
         skipped = {item.key for item in self._skipped}
         plan = plan + [
             structs.replace(item, selected=item.key in skipped)
             for item in gone
-            if item.key not in self._vanished
+            if item.key not in vanished
         ]
         selected = {item.key: item for item in plan if item.selected}
-        self._unselected = len(stored - self._vanished - selected.keys())
+        self._unselected = len(stored - vanished.keys() - selected.keys())
+        # What took an entry's place may be among the tests that were left out.
+        left_out = {file_of(item) for item in plan if not item.selected}.difference(skipped_files)
+        whole = {file_of(item) for item in selected.values()} - left_out
+        self._vanished = {k: not left_out or file_of(i) in whole for k, i in vanished.items()}
 
         @cache
         def comparison() -> Comparison:
@@ -83,10 +87,9 @@ class BaselineGates:
             head = replace(results(), records=records, plan=plan)
             return compare_results(baseline, head, alpha=self._settings.alpha)
 
-        judged = [*selected.values(), *(item for item in gone if item.key in self._vanished)]
         return [
             DeclaredGate(nodeid, *key, partial(self._judge, comparison, key))
-            for key, nodeid in _node_ids(judged).items()
+            for key, nodeid in _node_ids([*selected.values(), *vanished.values()]).items()
         ]
 
     def finish(

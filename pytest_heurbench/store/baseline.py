@@ -33,6 +33,8 @@ UPDATE = "pytest --heurbench-update-baseline"
 
 _CONFLICT = re.compile(r"^(<{7}|>{7})( |$)", re.MULTILINE)
 _STEPS_PER_DOUBLING = 4
+# msgspec leaves out a float only if it is the very object that is the default.
+_FLOAT_DEFAULTS = (("tolerance", 0.0), ("bound_tolerance", BOUND_TOLERANCE))
 
 
 class _Run(msgspec.Struct, kw_only=True, omit_defaults=True, forbid_unknown_fields=True, gc=False):
@@ -217,11 +219,12 @@ def _records(entry: _Entry) -> list[RunRecord]:
 def _entry_text(item: PlannedItem, runs: list[RunRecord], machines: dict[str | None, str]) -> str:
     runs = sorted(runs, key=lambda run: (run.repeat, run.seed))
     first = runs[0]
+    fields = _fields(item, _PLANNED) | _fields(first, _SHARED)
     metrics = (run.network.objective for run in runs if run.network)
     entry = _Entry(
         objective_metric=next(filter(None, metrics), None),
         machine=machines.get(first.machine),
-        **_fields(item, _PLANNED) | _fields(first, _SHARED),
+        **{name: value for name, value in fields.items() if (name, value) not in _FLOAT_DEFAULTS},
     )
     lines = [
         _Run(

@@ -72,6 +72,8 @@ def test_the_file_is_sorted_json_with_a_run_a_line_and_nothing_private(path):
     results.records.reverse(), results.plan.reverse()
     write_baseline(path, results)
     assert path.read_text() == text
+    write_baseline(path, read_baseline(path))
+    assert path.read_text() == text
     assert len(json.loads(text)["entries"]) == 6
     assert sum(line.startswith('   {"seed"') for line in text.splitlines()) == 18
     assert "secret" not in text

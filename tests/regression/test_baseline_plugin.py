@@ -130,6 +130,13 @@ def test_a_partial_selection_is_judged_as_such_and_its_update_keeps_the_rest(pro
     assert [key for key in before if before[key] != after[key]] == [("annealing", "x")]
 
 
+def test_only_an_update_of_the_whole_file_drops_what_vanished_from_it(project):
+    project.write(instances=["x", "y", "w"])
+    assert "have vanished" in project.run(UPDATE, "-k", "greedy")
+    assert ("annealing", "z") in project.entries()
+    assert "2 dropped" in project.run(UPDATE)
+
+
 def test_other_files_are_neither_judged_nor_dropped(project):
     project.write("test_other", algorithms={"tabu": 105.5}, exact=[])
     output = project.run("test_other.py")

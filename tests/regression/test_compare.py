@@ -247,7 +247,7 @@ def timed(mean, stream=0, machine=None, **settings):
 def test_time_is_reported_and_gated_only_with_max_slowdown():
     reported = compare_results(timed(1), timed(1.3, 1))
     assert not reported.regressed
-    assert "Not gated: time ×1.30" in str(reported)
+    assert "Reported only: time ×1.30" in str(reported)
     assert not compare_results(timed(1), timed(1.08, 1, max_slowdown=1.1)).regressed
     slower = compare_results(timed(1), timed(1.3, 1, max_slowdown=1.1))
     assert slower.regressed
