@@ -88,12 +88,8 @@ def count_p(strata: Sequence[Stratum]) -> float:
 def _pool(runs: int, new: int, start: int, width: int) -> Floats:
     """Return ``runs`` × ``width`` zeros and ones, with ``new`` ones at random in each column."""
     rng = np.random.default_rng([runs, new, start])
-    pool = np.empty((runs, width))
-    wanted = np.full(width, float(new))
-    for run in range(runs):  # selection sampling
-        pool[run] = rng.random(width) * (runs - run) < wanted
-        wanted -= pool[run]
-    return pool
+    labels = np.tile(np.arange(runs) < new, (width, 1)).astype(float)
+    return np.ascontiguousarray(rng.permuted(labels, axis=1, out=labels).T)
 
 
 def _flipped_sums(differences: Floats, draws: int) -> Floats:
