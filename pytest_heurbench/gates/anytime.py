@@ -8,6 +8,7 @@ from pytest_heurbench.analysis import anytime
 from pytest_heurbench.analysis.distributions import StepFunction
 from pytest_heurbench.analysis.measures import budget, group_means
 from pytest_heurbench.analysis.run_table import Mask, RunTable
+from pytest_heurbench.analysis.traces import traces_of
 from pytest_heurbench.errors import InputError, counted, listed
 from pytest_heurbench.gates.limits import Limit, failed_runs, refusal, require_number
 from pytest_heurbench.gates.thresholds import unusable_gaps
@@ -80,6 +81,13 @@ def primal_integral_verdict(
         reason = (
             f"The runs have no {setting}, so the integral has no fixed end. "
             "Pass until=, or choose the budget that they have with of=."
+        )
+        return refusal(table, gate, reason)
+    traces, facts = traces_of(table), [table.facts[name] for name in table.cells(algorithm)]
+    if all(fact.absolute for fact in facts) and traces.primal_gap[traces.points(runs)].all():
+        reason = (
+            "The reference is 0 and no run reaches it exactly, so the primal gap stays 1 "
+            "whatever the runs do. Use assert_time_to_target."
         )
         return refusal(table, gate, reason)
     integrals = anytime.primal_integrals(table, axis, until, algorithm)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from pytest_heurbench.analysis.measures import finished
+from pytest_heurbench.analysis.measures import at_budget, finished
 from pytest_heurbench.analysis.run_table import RunTable
 from pytest_heurbench.analysis.scaling import Line, ScalingFit, fit_scaling
 from pytest_heurbench.errors import InputError, counted, listed
@@ -27,12 +27,22 @@ def scaling_verdict(
     if (failed := ~finished(table)[runs]).any():
         summary = f"{failed_runs(table, runs, failed)} Their cost has no limit."
         return Verdict(experiment=table.name, gate=gate, outcome="failed", summary=summary)
+    if (cut := at_budget(table, runs, of)).any():
+        names = listed(table.instances[i] for i in np.unique(table.instance[runs][cut]))
+        reason = (
+            f"Runs on {names} stopped at their budget, which hides their growth. "
+            "Raise the budget, or leave those sizes out with where()."
+        )
+        return refusal(table, gate, reason)
     try:
         fit = fit_scaling(table, algorithm, of)
     except InputError as error:
         return refusal(table, gate, str(error))
-    if reason := _unfit(fit) or untrusted_times(table, runs, of):
+    if len(fit.sizes) < _LEAST_SIZES:
+        reason = f"There are {counted(len(fit.sizes), 'size')}. It needs at least {_LEAST_SIZES}."
         return refusal(table, gate, reason)
+    if untrusted := untrusted_times(table, runs, of):
+        return refusal(table, gate, untrusted)
 
     tail = Line.through(np.log(fit.sizes[-3:]), np.log(fit.means[-3:]))
     outcome, conclusion = _decide(fit.polynomial, tail, exponent)
@@ -48,17 +58,6 @@ def scaling_verdict(
         details=() if outcome == "passed" else (f"By size: {listed(means, 12)}.",),
         warnings=_advice(fit, tail, exponent),
     )
-
-
-def _unfit(fit: ScalingFit) -> str | None:
-    if len(fit.censored_sizes):
-        return (
-            f"Runs of size {listed(f'{n:g}' for n in fit.censored_sizes)} stopped at their budget, "
-            "which hides their growth. Raise the budget, or leave those sizes out with where()."
-        )
-    if len(fit.sizes) < _LEAST_SIZES:
-        return f"There are {counted(len(fit.sizes), 'size')}. It needs at least {_LEAST_SIZES}."
-    return None
 
 
 def _decide(whole: Line, tail: Line, exponent: float) -> tuple[Outcome, str]:
