@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import os
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -20,6 +21,7 @@ from pytest_heurbench.record import Bounds, Number, Objective, Sense, components
 
 MAX_TABLE = 2**26  # characters
 _PLACEHOLDERS = (-1, -99, -999, -9999)
+_GUARDED_FORMULA = re.compile(r"'+[=+@-]")  # the apostrophe keeps a spreadsheet from running it
 
 
 def read_bounds(
@@ -76,6 +78,10 @@ def _as_list(given: Any) -> list[Any]:
     return list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
 
 
+def _cell(row: list[str], position: int) -> str:
+    return row[position] if position < len(row) else ""
+
+
 @dataclass
 class _Reading:
     """Turns the cells of a row into bounds."""
@@ -86,34 +92,42 @@ class _Reading:
     saw_star: bool = False
 
     def row(self, row: list[str], columns: Layout) -> Bounds:
-        sides: list[Any] = [None, None]
-        optimum, starred = None, False
+        found: dict[str, Objective | None] = {}
+        is_proven = columns.proof is not None and _cell(row, columns.proof).lower() in cells.PROVEN
         for role, positions in columns.values.items():
-            texts = [row[position] if position < len(row) else "" for position in positions]
-            parts = [] if texts[0].isdigit() or texts[0] in self.missing else cells.parts(texts[0])
-            if parts and role in ("best", "optimum") and not texts[0].startswith("("):
-                if len(parts) != 2:
-                    raise BadCell(f"{quoted(texts[0])} is not an interval [lb, ub].")
-                sides = [self._value([part])[0] for part in parts]
-                continue
-            if parts and texts[0][0] not in "[(" or (parts and role == "best"):  # noqa: RUF021
-                raise BadCell(f"{quoted(texts[0])} is not one value. Write [lb, ub] under 'best'.")
-            value, star = self._value(parts or texts)
-            starred |= star
-            if role == "optimum":
-                optimum = value
-            elif value is not None:
-                sides[role == "ub" or (role == "best" and self.sense == "min")] = value
-        self.saw_star |= starred
-        mark = row[columns.proof] if columns.proof is not None and columns.proof < len(row) else ""
-        if optimum is None and (starred or mark.lower() in cells.PROVEN):
-            optimum = sides[self.sense == "min"]
+            for side, texts in self._sides(role, [_cell(row, position) for position in positions]):
+                value, starred = self._value(texts)
+                self.saw_star |= starred
+                is_proven |= starred
+                if value is not None:
+                    found[side] = value
+        name, lb, ub = row[columns.name], found.get("lb"), found.get("ub")
+        optimum = found.get("optimum", found.get(self.solution_side) if is_proven else None)
         if optimum is None:
-            return checked_bounds(row[columns.name], sides)
-        if sides != [None, None]:
-            checked_bounds(row[columns.name], (sides[0], optimum))
-            checked_bounds(row[columns.name], (optimum, sides[1]))
+            return (lb, ub) if lb is None or ub is None else checked_bounds(name, (lb, ub))
+        if lb is not None or ub is not None:
+            checked_bounds(name, (lb, optimum))
+            checked_bounds(name, (optimum, ub))
         return optimum, optimum
+
+    @property
+    def solution_side(self) -> str:
+        return "ub" if self.sense == "min" else "lb"
+
+    def _sides(self, role: str, texts: list[str]) -> list[tuple[str, list[str]]]:
+        """Say which side a column's cell is for. Brackets are an interval unless it has a side."""
+        cell = texts[0]
+        parts = [] if cell.isdigit() or cell in self.missing else cells.parts(cell)
+        if not parts:
+            return [(self.solution_side if role == "best" else role, texts)]
+        if (role in ("lb", "ub") and cell[0] in "[(") or (role == "optimum" and cell[0] == "("):
+            return [(role, parts)]
+        if role in ("best", "optimum") and cell[0] != "(" and len(parts) == 2:
+            return [("lb", parts[:1]), ("ub", parts[1:])]
+        raise BadCell(
+            f"{quoted(cell)} is ambiguous here. Write an interval as [lb, ub] under 'best', and a "
+            "lexicographic value as (a, b) under 'lb', 'ub' or 'optimum'."
+        )
 
     def _value(self, texts: list[str]) -> tuple[Objective | None, bool]:
         values: list[Number] = []
@@ -173,7 +187,7 @@ class _Table:
         table: dict[str, Bounds] = {}
         for row in self.rows:
             columns = self.layouts[row.header]
-            name = row.cells[columns.name]
+            name = self._name(row)
             try:
                 bounds = reading.row(row.cells, columns)
                 if name in table:
@@ -193,9 +207,13 @@ class _Table:
             return {n: (b[side], b[side]) if b[not side] is None else b for n, b in table.items()}
         return table
 
+    def _name(self, row: Row) -> str:
+        name = row.cells[self.layouts[row.header].name]
+        return name[1:] if _GUARDED_FORMULA.match(name) else name
+
     def _joined(self, name: str, old: Bounds, new: Bounds) -> Bounds:
         if any(None not in pair and pair[0] != pair[1] for pair in zip(old, new, strict=True)):
-            first = next(r for r in self.rows if r.cells[self.layouts[r.header].name] == name)
+            first = next(r for r in self.rows if self._name(r) == name)
             raise BadCell(
                 f"{name!r} has the bounds {new}, which contradict {old} from {first.place}. "
                 "Keep one of the rows."

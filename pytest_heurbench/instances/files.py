@@ -59,8 +59,8 @@ def read_instances(
         raise InputError(f"No instance file matches {paths} (looked from {Path.cwd()}).")
     names = [file_stem(file) for file in files]
     require_distinct_names(names)
-    table = _table(bounds, sense)
-    known = _matched(names, table, sense)
+    table = bounds_table(bounds, sense)
+    known = matched_bounds(names, table, sense)
     instances = [
         _instance(name, file, known.get(name, (None, None)), sense, header)
         for name, file in zip(names, files, strict=True)
@@ -68,7 +68,7 @@ def read_instances(
     lacking = [i.name for i in instances if i.name not in known and i.lb is None and i.ub is None]
     if bounds is not None and lacking:
         source = "bounds=" if isinstance(bounds, Mapping) else str(bounds)
-        message = _lacking(source, lacking, [name for name in table if name not in known])
+        message = lacking_rows(source, lacking, [name for name in table if name not in known])
         if len(lacking) == len(instances):
             raise InputError(message)
         warnings.warn(f"{message} Gap gates cannot judge these instances.", stacklevel=3)
@@ -119,7 +119,8 @@ def _load(file: Path, parse: Callable[[Passage], Any], parsed: list[Any]) -> Any
     return parsed.pop() if parsed else parse(Passage(file, whole_text(file)))
 
 
-def _table(bounds: KnownBounds, sense: Sense) -> Mapping[str, Any]:
+def bounds_table(bounds: KnownBounds, sense: Sense) -> Mapping[str, Any]:
+    """Return the rows that a ``bounds=`` argument stands for."""
     if isinstance(bounds, str | os.PathLike):
         return read_bounds(bounds, sense)
     if bounds is None or isinstance(bounds, Mapping):
@@ -127,7 +128,7 @@ def _table(bounds: KnownBounds, sense: Sense) -> Mapping[str, Any]:
     raise InputError("bounds= must be the path of a table, or a mapping of name to (lb, ub).")
 
 
-def _matched(names: list[str], table: Mapping[str, Any], sense: Sense) -> dict[str, Bounds]:
+def matched_bounds(names: list[str], table: Mapping[str, Any], sense: Sense) -> dict[str, Bounds]:
     """Look up each name, else the one row that differs only in letter case or a file suffix."""
     loose: dict[str, list[str]] = {}
     if not all(name in table for name in names):
@@ -146,7 +147,8 @@ def _matched(names: list[str], table: Mapping[str, Any], sense: Sense) -> dict[s
     return known
 
 
-def _lacking(source: str, names: list[str], unused: list[str]) -> str:
+def lacking_rows(source: str, names: list[str], unused: list[str]) -> str:
+    """Word the message for instances that a table lacks, with near matches among unused rows."""
     described = list(names)
     for index, name in enumerate(names[:20]):
         if near := difflib.get_close_matches(name, unused, n=2):

@@ -61,6 +61,12 @@ def is_known_column(named: Named, header: str) -> bool:
     return _role(header) is not None or any(_same(header, column) for column in wanted)
 
 
+def is_name_column(header: str) -> bool:
+    """Say whether a header is made of words for an instance's name."""
+    words = _words(header)
+    return bool(words) and set(words) <= set(_NAME_WORDS)
+
+
 def _same(header: str, column: Column) -> bool:
     return isinstance(column, str) and header.casefold().split() == column.casefold().split()
 
@@ -172,8 +178,7 @@ def _name_column(
     free = [p for p in range(len(header)) if not any(p in own for own in values.values())]
     for word in _NAME_WORDS:
         for position in free:
-            words = _words(header[position])
-            if word in words and set(words) <= set(_NAME_WORDS):
+            if word in _words(header[position]) and is_name_column(header[position]):
                 return position
     filled = [position for position in free if first_row[position]]
     if not filled:

@@ -7,11 +7,15 @@ import json
 import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 from pytest_heurbench.errors import InputError
 from pytest_heurbench.instances.source import line_error, quoted
 from pytest_heurbench.instances.table_cells import is_value
+from pytest_heurbench.instances.table_columns import is_name_column
+
+Lines: TypeAlias = list[tuple[int, str]]  # with their numbers
+Predicate: TypeAlias = Callable[[str], bool]
 
 _SAMPLE = 200  # lines that decide the separator
 _SPACES, _WORDS = "  ", " "  # columns aligned with spaces; a space anywhere
@@ -29,9 +33,7 @@ class Row(NamedTuple):
     header: tuple[str, ...] | None
 
 
-def table_rows(
-    path: Path, text: str, is_known_column: Callable[[str], bool]
-) -> tuple[list[Row], str | None]:
+def table_rows(path: Path, text: str, is_known_column: Predicate) -> tuple[list[Row], str | None]:
     """Return the rows that hold data, and the separator if it is a delimited table."""
     if re.match(r'\s*(\{|\[\s*[\[{"\]])', text) or ".json" in path.suffixes:
         return list(_json_rows(path, text)), None
@@ -39,7 +41,7 @@ def table_rows(
     if _SOLU.search(text[:10_000]):
         return list(_solu_rows(path, lines)), None
     separator = _separator(path, lines[:_SAMPLE], is_known_column)
-    return _delimited_rows(path, lines, separator, is_known_column), separator
+    return _Delimited(path, separator, is_known_column).read(lines), separator
 
 
 def _cells(line: str, separator: str) -> list[str]:
@@ -57,86 +59,102 @@ def _cells(line: str, separator: str) -> list[str]:
     return [cell.strip() for cell in cells]
 
 
-def _separator(
-    path: Path, sample: list[tuple[int, str]], is_known_column: Callable[[str], bool]
-) -> str:
+def _separator(path: Path, sample: Lines, is_known_column: Predicate) -> str:
     """Return the separator under which most lines look like a name with values, or a header."""
-    scores = dict.fromkeys(_SEPARATORS, 0)
-    for separator in _SEPARATORS:
-        for _, line in sample:
-            if separator in line or separator == _WORDS:
-                name, *others = [cell for cell in _cells(line, separator) if cell] or [""]
-                if '"' in line or not re.search("[\t;|:,]", name):
-                    if any(map(is_value, others)):
-                        scores[separator] += 3 if separator in "\t;|" else 2
-                    elif others and any(map(is_known_column, [name, *others])):
-                        scores[separator] += separator != _WORDS
+    scores = {
+        separator: sum(_score(line, separator, is_known_column) for _, line in sample)
+        for separator in _SEPARATORS
+        if separator == _WORDS or any(separator in line for _, line in sample)
+    }
     best = max(scores, key=scores.__getitem__)
-    if best == "," and scores[best] == scores[_WORDS]:
-        problem = (
-            "columns may be separated by commas or by spaces. Add a header, such as name,best."
-        )
+    if best == "," and 0 < scores[best] == scores[_WORDS]:
+        problem = "commas or spaces may separate the columns. Add a header, such as name,best."
         raise line_error(path, sample[0][0], problem)
     return best
 
 
-def _delimited_rows(
-    path: Path, lines: list[tuple[int, str]], separator: str, is_known_column: Callable[[str], bool]
-) -> list[Row]:
-    rows: list[Row] = []
-    header: tuple[str, ...] | None = None
-    pending: list[str] | None = None  # the header, if the next row fits it
-    is_loose = separator in (":", _SPACES, _WORDS)  # sentences split at these too
-    for number, line in lines:
-        is_comment = line.lstrip().startswith("#")
-        cells = _cells(re.sub(r"^\s*#+ +", "", line) if is_comment else line, separator)
-        filled = [cell for cell in cells if cell]
-        if not filled or (len(filled) > 1 and not "".join(filled).strip(":-=+ ")):
-            continue  # empty, or a rule under the header
-        has_value = any(map(is_value, reversed(filled)))
-        names_columns = not has_value and len(filled) > 1 and any(map(is_known_column, filled[1:]))
-        if names_columns or (not has_value and len(filled) > 1 and not rows and not is_comment):
-            if names_columns or pending is None or not any(map(is_known_column, pending)):
-                pending = cells
-            continue
-        if is_comment:
-            continue
-        if len(cells) == 1 or (len(filled) == 1 and header is None and pending is None):
-            if rows and re.fullmatch(r"\S+[\s,;:]+-?\d[\d.]*", filled[0]):
-                raise line_error(path, number, f"{quoted(line)} is separated unlike other rows.")
-            continue  # a title or a note
-        if pending is not None and (len(pending) == len(cells) or not is_loose):
-            if header is None and len(rows) < 10:
-                rows.clear()  # they were titles with a number in them
-            header = tuple(pending)
-        elif pending is not None and separator != ":" and _is_column_list(pending):
+def _score(line: str, separator: str, is_known_column: Predicate) -> int:
+    name, *others = [cell for cell in _cells(line, separator) if cell] or [""]
+    if not others or others[0][0] in ";|:," or ('"' not in line and re.search("[\t;|:,]", name)):
+        return 0
+    if any(map(is_value, others)):
+        return 3 if separator in "\t;|" else 2  # these are seldom there by chance
+    return separator != _WORDS and any(map(is_known_column, [name, *others]))
+
+
+class _Delimited:
+    """Sorts the lines of a table into titles and notes, headers, and rows of data."""
+
+    def __init__(self, path: Path, separator: str, is_known_column: Predicate) -> None:
+        self._path, self._separator, self._is_known = path, separator, is_known_column
+        self._is_loose = separator in (":", _SPACES, _WORDS)  # sentences split at these too
+        self._header: tuple[str, ...] | None = None
+        self._candidate: list[str] | None = None  # the header, if the next row fits it
+        self._rows: list[Row] = []
+
+    def read(self, lines: Lines) -> list[Row]:
+        for number, line in lines:
+            is_comment = line.lstrip().startswith("#")
+            cells = _cells(re.sub(r"^\s*#+ +", "", line) if is_comment else line, self._separator)
+            filled = [cell for cell in cells if cell]
+            if not "".join(filled).strip(":-=+ "):
+                continue  # empty, or a rule under the header
+            if self._may_be_header(filled, is_comment):
+                self._candidate = cells
+            elif is_comment:
+                continue
+            elif len(filled) > 1 or (len(cells) > 1 and (self._header or self._candidate)):
+                self._settle_header(number, cells)
+                self._add(number, cells if self._header else filled)
+            elif self._rows and re.fullmatch(r"\S+[\s,;:]+-?\d[\d.]*", filled[0]):
+                raise line_error(
+                    self._path, number, f"{quoted(line)} is separated unlike the rest."
+                )
+        return self._rows
+
+    def _may_be_header(self, filled: list[str], is_comment: bool) -> bool:
+        if len(filled) < 2 or any(map(is_value, reversed(filled))):
+            return False
+        current = [cell for cell in self._candidate or self._header or () if cell]
+        has_known_header = any(map(self._is_known, current[1:]))
+        if any(map(self._is_known, filled[1:])):  # unless it is a row such as "a,,,solved"
+            is_like_header = len(filled) >= len(current) or is_name_column(filled[0])
+            return is_like_header or not has_known_header or (self._is_loose and not self._rows)
+        if is_comment or self._rows:
+            return False
+        return not has_known_header or (self._is_loose and not is_name_column(current[0]))
+
+    def _settle_header(self, number: int, cells: list[str]) -> None:
+        candidate, self._candidate = self._candidate, None
+        if candidate is None:
+            return
+        if len(candidate) == len(cells) or not self._is_loose:
+            if self._header is None and len(self._rows) < 10:
+                self._rows.clear()  # they were titles with a number in them
+            self._header = tuple(candidate)
+        elif self._separator != ":" and is_name_column(candidate[0]):
             raise line_error(
-                path,
+                self._path,
                 number,
-                f"this row has {len(cells)} cells under a header of {len(pending)}. Separate the "
-                "columns with commas or tabs, so that each cell has its place.",
+                f"this row has {len(cells)} cells under a header of {len(candidate)}. Separate "
+                "the columns with commas or tabs, so that each cell has its place.",
             )
-        pending = None
-        rows.append(_fitted(path, number, cells if header else filled, header, is_loose))
-    return rows
+
+    def _add(self, number: int, cells: list[str]) -> None:
+        width = len(self._header or cells)
+        if len(cells) != width:
+            if any(cells[width:]) or self._is_loose:
+                raise line_error(
+                    self._path,
+                    number,
+                    f"this row has {len(cells)} cells, but the header has {width}. Quote a cell "
+                    "that holds the separator.",
+                )
+            cells = (cells + [""] * width)[:width]
+        self._rows.append(Row(f"line {number}", cells, self._header))
 
 
-def _is_column_list(words: list[str]) -> bool:
-    return words[0].lower() in ("name", "instance", "problem")
-
-
-def _fitted(
-    path: Path, number: int, cells: list[str], header: tuple[str, ...] | None, is_loose: bool
-) -> Row:
-    if header is not None and len(cells) != len(header):
-        if any(cells[len(header) :]) or is_loose:
-            problem = f"this row has {len(cells)} cells, but the header has {len(header)}."
-            raise line_error(path, number, f"{problem} Quote a cell that holds the separator.")
-        cells = (cells + [""] * len(header))[: len(header)]
-    return Row(f"line {number}", cells, header)
-
-
-def _solu_rows(path: Path, lines: list[tuple[int, str]]) -> Iterator[Row]:
+def _solu_rows(path: Path, lines: Lines) -> Iterator[Row]:
     for number, line in lines:
         tag, *words = line.split()
         if tag.startswith("#"):

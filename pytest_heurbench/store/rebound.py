@@ -18,16 +18,18 @@ def with_bounds(results: Results, bounds: str | os.PathLike[str] | Mapping[str, 
 
     An instance or a side that the new bounds leave out keeps its old value.
     """
-    from pytest_heurbench.instances.files import _lacking, _matched, _table
+    from pytest_heurbench.instances.files import bounds_table, lacking_rows, matched_bounds
 
     names: dict[Sense, dict[str, None]] = {}
     for run in results.records:
         names.setdefault(run.sense, {})[run.instance] = None
-    tables = {sense: _table(bounds, sense) for sense in names}
-    new = {sense: _matched(list(names[sense]), tables[sense], sense) for sense in names}
+    tables = {sense: bounds_table(bounds, sense) for sense in names}
+    new = {sense: matched_bounds(list(names[sense]), tables[sense], sense) for sense in names}
     if names and not any(new.values()):
         sense = next(iter(names))
-        raise InputError(_lacking("The table of bounds", list(names[sense]), list(tables[sense])))
+        raise InputError(
+            lacking_rows("The table of bounds", list(names[sense]), list(tables[sense]))
+        )
     records = [
         rebound(run, _completed(run, pair)) if (pair := new[run.sense].get(run.instance)) else run
         for run in results.records
