@@ -29,6 +29,8 @@ from pytest_heurbench.record import FAILS_THE_ITEM, RunRecord
 
 __tracebackhide__ = True
 
+_BYSTANDERS = ("pytest_timeout", "pytest_rerunfailures", "tqdm")  # no run waits on their threads
+
 Started: TypeAlias = tuple[Mirror, int, Callable[[], int]]  # its id, and the wait for its exit code
 
 
@@ -152,11 +154,14 @@ def _may_fork(runs: ItemRuns) -> bool:
 
 
 def _own_threads(config: pytest.Config) -> int:
-    """Count the main thread, xdist's receiver, and the timers of pytest and pytest-timeout."""
-    timers = sum(thread.name.startswith("pytest_timeout") for thread in threading.enumerate())
+    """Count the main thread, xdist's receiver, and the threads of pytest and its plugins."""
+    count = 1 + hasattr(config, "workerinput")
+    for thread in threading.enumerate():
+        work = getattr(thread, "_target", None) or getattr(thread, "function", thread)
+        count += str(getattr(work, "__module__", "")).partition(".")[0] in _BYSTANDERS
     if config.pluginmanager.has_plugin("faulthandler"):
-        timers += float(config.getini("faulthandler_timeout") or 0) > 0
-    return 1 + hasattr(config, "workerinput") + timers
+        count += float(config.getini("faulthandler_timeout") or 0) > 0
+    return count
 
 
 @contextmanager

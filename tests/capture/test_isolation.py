@@ -1,0 +1,193 @@
+"""Hard limits: a run that hangs, crashes or hogs memory costs one run, and leaves no process."""
+
+import os
+import signal
+import subprocess
+import sys
+import time
+
+import pytest
+from capture_support import experiment, linux_only, survivors, write_test
+
+pytestmark = linux_only
+
+MISBEHAVING = """
+    import logging, resource, signal, subprocess, warnings
+
+    @pytest.mark.heuristic(
+        instances=[3], seeds=[1, 2, 3, 4], time_limit=1, memory_limit="400MB", isolate={way!r}
+    )
+    def test_it(run, pytestconfig):
+        cost = run.track(lambda x: x)
+        cost(2**70), cost(2**70 - run.seed), cost(2**71)
+        run.record(restarts=run.seed)
+        run.attach([run.seed])
+        print("printed", run.seed, pytestconfig.getoption("--flavour"))
+        ctypes.CDLL(None).printf(b"from C %d\\n", run.seed)
+        logging.warning("logged %d", run.seed)
+        warnings.warn(f"warned {{run.seed}}", RuntimeWarning)
+        if run.seed < 3:
+            subprocess.run([{solver!r}, "note", "pids", "deaf", "fork", "escape"])
+        if run.seed == 1:
+            signal.signal(signal.SIGTERM, signal.SIG_IGN)
+            ctypes.PyDLL(None).sleep(60)
+        if run.seed == 2:
+            resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+            ctypes.string_at(0)
+        if run.seed == 3:
+            subprocess.run([{solver!r}, "leak"])
+"""
+
+
+@pytest.mark.parametrize("way", ["fork", "spawn"])
+def test_a_hang_a_crash_and_a_leak_each_cost_one_run(pytester, solver, way):
+    pytester.makeconftest("def pytest_addoption(parser): parser.addoption('--flavour')")
+    source = MISBEHAVING.format(way=way, solver=str(solver))
+    outcome = experiment(pytester, source, "--flavour=mint", "--junitxml=junit.xml", "-Walways")
+
+    assert outcome.statuses == ["timeout", "crash", "memory", "ok"]
+    assert survivors(pytester.path / "pids") == []
+    outcome.result.assert_outcomes(failed=1)
+    outcome.result.stdout.fnmatch_lines(["*killed by SIGSEGV*", "1 of 4 seeds*", "*-replay=2"])
+    assert "in test_it" in outcome.output  # where it crashed
+    for seed, record in enumerate(outcome.records, 1):
+        assert record.trace.objective == [2**70, 2**70 - seed]
+        assert (record.objective, record.evaluations) == (2**70 - seed, 3)
+        assert record.metrics == {"restarts": seed}
+        assert outcome.file(record, "solution.json") == b"[%d]" % seed
+        for text in ("printed {} mint", "from C {}", "logged {}", "RuntimeWarning: warned {}"):
+            assert text.format(seed) in outcome.output
+    hung, _, hog, good = outcome.records
+    assert hung.wall_time >= 1.5 > hung.cpu_time
+    assert hog.peak_memory > 400e6 > good.peak_memory > 0
+
+
+def test_fixtures_are_torn_down_once_a_seed_even_after_a_crash(pytester):
+    outcome = experiment(
+        pytester,
+        """
+        @pytest.fixture
+        def server(run):
+            print("up", run.seed)
+            yield
+            print("down", run.seed)
+
+        @pytest.mark.heuristic(instances=[3], seeds=[1, 2], isolate="fork")
+        def test_it(run, server):
+            print("run", run.seed)
+            if run.seed == 1: os._exit(3)
+        """,
+        "--capture=sys",
+    )
+    assert [record.message for record in outcome.records] == [
+        "Its process exited with code 3.",
+        None,
+    ]
+    assert "\nrun 1\ndown 1\nup 2\nrun 2\ndown 2\n" in outcome.output
+
+
+def test_the_limit_is_on_the_timer_and_a_hang_off_it_ends_too(pytester, monkeypatch):
+    monkeypatch.setattr("pytest_heurbench.capture.budget.UNTIMED_SECONDS", 1.5)
+    outcome = experiment(
+        pytester,
+        """
+        @pytest.mark.heuristic(instances=[3], seeds=[1, 2], time_limit=0.1, isolate="fork")
+        def test_it(run):
+            time.sleep(0.7 if run.seed == 1 else 0)
+            with run.timer():
+                run.improve(5)
+            time.sleep(60 if run.seed == 2 else 0)
+        """,
+    )
+    assert outcome.statuses == ["ok", "timeout"]
+    assert "outside run.timer()" in outcome.records[1].message
+    assert [record.objective for record in outcome.records] == [5, 5]
+
+
+def test_memory_is_each_run_s_own(pytester):
+    outcome = experiment(
+        pytester,
+        """
+        @pytest.mark.heuristic(
+            instances=[3], seeds=[1, 2, 3], memory_limit="10GB", isolate="fork"
+        )
+        def test_it(run):
+            if run.seed == 1:
+                np.ones(60_000_000, np.uint8)
+            if run.seed == 3:
+                run.improve(4)
+                raise MemoryError
+
+        @pytest.mark.heuristic(instances=[3], seeds=[1], memory_limit="1MB", isolate="fork")
+        def test_too_tight(run): pass
+        """,
+    )
+    spike, calm, refused = outcome.records
+    assert spike.peak_memory - calm.peak_memory == pytest.approx(60e6, abs=8e6)
+    assert (refused.status, refused.objective) == ("memory", 4)
+    outcome.result.assert_outcomes(passed=1, failed=1)
+    assert "before the run begins" in outcome.output
+
+
+def test_a_long_trace_survives_a_kill_with_its_first_and_best_points(pytester):
+    outcome = experiment(
+        pytester,
+        """
+        @pytest.mark.heuristic(instances=[3], seeds=1, isolate="fork", sense="max")
+        def test_it(run):
+            for step in range(20_000):
+                run.improve((step // 100, step + 0.5))
+            os.kill(os.getpid(), 9)
+        """,
+    )
+    trace = outcome.records[0].trace
+    assert len(trace.time) <= 400
+    assert (trace.objective[0], trace.objective[-1]) == ((0, 0.5), (199, 19_999.5))
+
+
+def test_a_pool_of_threads_that_a_fork_would_lose_gets_a_fresh_process(pytester):
+    outcome = experiment(
+        pytester,
+        """
+        from concurrent.futures import ThreadPoolExecutor
+
+        @pytest.fixture(scope="module")
+        def pool():
+            with ThreadPoolExecutor(1) as pool:
+                pool.submit(int).result()
+                yield pool
+            print("pool closed by", os.getpid(), file=open("closed", "a"), flush=True)
+
+        @pytest.mark.heuristic(instances=[3], seeds=2, time_limit=5)
+        def test_it(run, pool):
+            run.record(objective=pool.submit(abs, -3).result())
+        """,
+    )
+    assert [(record.status, record.objective) for record in outcome.records] == [("ok", 3)] * 2
+    assert len(set((pytester.path / "closed").read_text().splitlines())) == 2
+
+
+@pytest.mark.parametrize(
+    ("isolate", "how"), [(False, signal.SIGKILL), (True, signal.SIGKILL), (True, signal.SIGINT)]
+)
+def test_nothing_outlives_pytest(pytester, solver, isolate, how):
+    write_test(
+        pytester,
+        f"""
+        @pytest.mark.heuristic(instances=[3], seeds=1, isolate={isolate})
+        def test_it(run):
+            print(os.getpid(), file=open("pids", "w"), flush=True)
+            run.command([{str(solver)!r}, *"note pids deaf fork escape note ready hang".split()])
+        """,
+    )
+    pytest_process = subprocess.Popen(
+        [sys.executable, "-m", "pytest", "--heurbench-no-report"],
+        stdout=subprocess.DEVNULL,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    )
+    while not (pytester.path / "ready").exists():
+        assert pytest_process.poll() is None
+        time.sleep(0.02)
+    os.kill(pytest_process.pid, how)
+    pytest_process.wait()
+    assert survivors(pytester.path / "pids") == []
