@@ -104,5 +104,7 @@ def curves(runs: Sequence[NetworkRun], metric: str, x: str) -> Curves | None:
         grid = grid[np.linspace(0, len(grid) - 1, most).astype(int)]
     y = np.full((len(runs), len(grid)), np.nan)
     for row, (positions, values) in own.items():
-        y[row] = held(positions, values, grid, finished=runs[row].finished)
+        # While a run sets itself up, which takes time and calls, it is at its starting point.
+        at = grid if x == "iterations" else np.maximum(grid, positions[0])
+        y[row] = held(positions, values, at, finished=runs[row].finished)
     return Curves(grid.astype(float), y, [run.finished for run in runs])

@@ -78,12 +78,21 @@ def _batch_parameter(method: Callable[..., Any]) -> tuple[str, int]:
 
 
 def _batch_size(batch: Any, samples: int | None) -> int:
+    """Return the samples in indices, a slice, a mask, or a pair of features and targets."""
     if isinstance(batch, slice):
         return len(range(samples or batch.stop)[batch])
-    if isinstance(batch, tuple) and batch and np.ndim(batch[0]):  # (features, targets)
-        return len(batch[0])
-    picked = np.asarray(batch)
-    return int(picked.sum()) if picked.dtype == bool else len(picked) if picked.ndim else 1
+    if isinstance(batch, str | dict) or not hasattr(batch, "__len__"):
+        raise InputError(
+            f"Cannot count the samples in the batch {batch!r:.60}. Pass their indices, or give "
+            f"the cost's parameter a name other than {' and '.join(_BATCH_PARAMETERS)}."
+        )
+    if isinstance(batch, tuple | list):
+        if len(batch) == 2 and getattr(batch[0], "shape", None):
+            return len(batch[0])
+        is_mask = bool(batch) and isinstance(batch[0], bool | np.bool_)
+    else:
+        is_mask = getattr(batch, "dtype", None) == np.bool_
+    return int(np.count_nonzero(batch)) if is_mask else len(batch)
 
 
 def _counting_inside(

@@ -15,6 +15,8 @@ from pytest_heurbench.network.layout import as_numbers
 CALLS = ("function", "gradient", "hessian", "proximal")
 MESSAGE_COUNTERS = ("sent_messages", "received_messages", "sent_messages_dropped")
 COUNTERS = ("x_updates", *(f"{call}_calls" for call in CALLS), *MESSAGE_COUNTERS)
+INTEGERS = (int, np.integer)
+_FEW = 16
 
 
 class Node(enum.IntEnum):
@@ -51,17 +53,29 @@ class Counters:
             for row, name in enumerate(COUNTERS)
         }
 
-    def one_message(self, sender: Any, receiver: Any, size: float, dropped: bool) -> None:
-        source, target = self.node(sender, "sender"), self.node(receiver, "receiver")
+    def few_pairs(self, sender: Any, receiver: Any) -> list[tuple[int, int]]:
+        """Return the ends' columns for up to a few messages with a common end, else nothing."""
+        if isinstance(sender, INTEGERS):
+            source = self.node(sender, "sender")
+            if isinstance(receiver, INTEGERS):
+                return [(source, self.node(receiver, "receiver"))]
+            return [(source, self.node(each, "receiver")) for each in _few(receiver)]
+        if isinstance(receiver, INTEGERS):
+            target = self.node(receiver, "receiver")
+            return [(self.node(each, "sender"), target) for each in _few(sender)]
+        return []
+
+    def messages_alike(self, pairs: list[tuple[int, int]], size: float, dropped: bool) -> None:
         if not 0 <= size < np.inf:
             raise _not_an_amount("a message's size", size)
-        self._sent[source] += size
-        if dropped:
-            self._dropped[source] += size
-        else:
-            self._received[target] += size
-        if source == self.agents or target == self.agents:
-            self.has_server = True
+        for source, target in pairs:
+            self._sent[source] += size
+            if dropped:
+                self._dropped[source] += size
+            else:
+                self._received[target] += size
+            if source == self.agents or target == self.agents:
+                self.has_server = True
 
     def messages(self, sender: Any, receiver: Any, size: Any, dropped: Any) -> None:
         lost = as_numbers(dropped, "dropped")
@@ -116,11 +130,12 @@ class Counters:
 
     def node(self, index: Any, role: str) -> int:
         """Return the column of an agent or of the server."""
-        if index == SERVER:
-            return self.agents
-        if not isinstance(index, int | np.integer) or not 0 <= index < self.agents:
-            raise self._unknown_agent(index, role)
-        return int(index)
+        if isinstance(index, INTEGERS) and type(index) is not bool:
+            if 0 <= (number := int(index)) < self.agents:
+                return number
+            if number == SERVER:
+                return self.agents
+        raise self._unknown_agent(index, role)
 
     def _nodes(self, indices: Any, role: str) -> NDArray[np.intp]:
         given = as_numbers(_ordered(indices), f"the {role}")
@@ -138,6 +153,14 @@ class Counters:
             f"The {role} {index!r} is an unknown agent. Agents are the integers from 0 to "
             f"{self.agents - 1}, and the server is hb.SERVER."
         )
+
+
+def _few(indices: Any) -> list[Any]:
+    """Return a flat list or array that a loop counts sooner than numpy does, else nothing."""
+    if type(indices) is np.ndarray and indices.ndim == 1 and len(indices) <= _FEW:
+        return list(indices.tolist())
+    short = type(indices) is list and 0 < len(indices) <= _FEW
+    return indices if short and isinstance(indices[0], INTEGERS) else []
 
 
 def _ordered(indices: Any) -> Any:

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
+from threadpoolctl import ThreadpoolController
 
 from pytest_heurbench.errors import InputError, listed
 from pytest_heurbench.network.archive import Floats
@@ -16,6 +18,8 @@ from pytest_heurbench.network.layout import Layers, Layout, as_numbers, write
 from pytest_heurbench.network.metric import BulkMetric, CounterMetric, Metric, Snapshot
 from pytest_heurbench.network.problem import COST_METHODS, Problem
 from pytest_heurbench.network.state_file import StateFile
+
+States: TypeAlias = NDArray[Any] | Mapping[int, Layers]  # all agents' rows, or some by number
 
 _BUFFERED_NUMBERS = 2**18  # 2 MiB of states, or one snapshot if that is larger
 _MOST_BUFFERED = 256
@@ -65,10 +69,10 @@ class History:
         self,
         iteration: int,
         time: float,
-        states: NDArray[Any] | Mapping[int, Layers],
+        states: States,
         server: Layers | None,
     ) -> None:
-        """Take checked states: all agents' as the rows of an array, or some agents' by number."""
+        """Take checked states. Agents that they leave out keep their latest ones."""
         whole = len(states) == self._counters.agents
         if not (self._open and iteration == self.iterations[-1]):
             self._begin(iteration, carry=not whole)
@@ -168,7 +172,9 @@ class History:
 
     def _flush(self) -> None:
         if count := len(self.iterations) - self._first:
-            self._watch(self._measure(self._bulk, 0, count))
+            # BLAS threads spin on after their work, and would add that to the run's CPU time.
+            with _thread_pools().limit(limits=1, user_api="blas"):
+                self._watch(self._measure(self._bulk, 0, count))
             self._first += count
 
     @np.errstate(all="ignore")  # divergence is a result, not a warning
@@ -233,6 +239,11 @@ class History:
             self.diverged_at = self.iterations[self._first + row]
             agents = np.flatnonzero(~batch.finite[row])
             self.diverged_node = f"agent {agents[0]}" if len(agents) else "the server"
+
+
+@functools.cache
+def _thread_pools() -> Any:
+    return ThreadpoolController()  # finding the libraries takes milliseconds
 
 
 def _read_only_copy(array: Floats | None) -> Any:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import math
 import numbers
 from collections.abc import Iterator, Mapping
@@ -21,7 +22,9 @@ Layers: TypeAlias = list[NDArray[Any]]
 def as_numbers(value: Any, what: str) -> NDArray[Any]:
     """Return an array of real numbers, without a copy where none is needed."""
     if hasattr(value, "detach"):  # a torch tensor refuses to convert while it tracks gradients
-        value = value.detach().cpu().double()
+        value = value.detach().cpu()
+        if "bfloat16" in str(value.dtype):  # numpy has no such type
+            value = value.float()
     try:
         array = np.asarray(value)
     except (TypeError, ValueError) as error:
@@ -59,6 +62,17 @@ class Layout:
             f"Expected the shape {self.form} for {what}, as in the first snapshot, and got {form}. "
             "All states of a run have one shape."
         )
+
+    def matrix(self, states: Any, agents: int) -> NDArray[Any] | None:
+        """Return all states as agents × size where numpy can do that in one go, else None."""
+        if not isinstance(self.form, tuple):
+            return None
+        if type(states) is list and {np.ndarray, list}.issuperset(map(type, states)):
+            with contextlib.suppress(ValueError):  # `layers` names the state that is ragged
+                states = np.array(states)
+        if type(states) is not np.ndarray or states.dtype.kind not in "biuf":
+            return None
+        return states.reshape(agents, -1) if states.shape == (agents, *self.form) else None
 
     def flat(self, state: Any, what: str) -> Floats:
         """Return a state as a new vector."""

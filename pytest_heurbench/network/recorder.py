@@ -13,10 +13,10 @@ from pytest_heurbench.errors import InputError
 from pytest_heurbench.network import outcome
 from pytest_heurbench.network.choice import Wanted, choose_metrics
 from pytest_heurbench.network.counted_cost import CountedCost
+from pytest_heurbench.network.counters import INTEGERS, Counters
 from pytest_heurbench.network.counters import SERVER as SERVER
-from pytest_heurbench.network.counters import Counters
-from pytest_heurbench.network.history import History
-from pytest_heurbench.network.layout import Layers, Layout, as_model
+from pytest_heurbench.network.history import History, States
+from pytest_heurbench.network.layout import Layout, as_model
 from pytest_heurbench.network.metric import Metric
 from pytest_heurbench.network.problem import COST_METHODS, Problem
 from pytest_heurbench.network.state_file import StateFile
@@ -24,7 +24,6 @@ from pytest_heurbench.record import NetworkFacts
 
 __tracebackhide__ = True
 
-_INTEGERS = (int, np.integer)
 _NUMBERS = (int, float, np.integer, np.floating)
 
 
@@ -36,6 +35,7 @@ class Network:
         self._offered = metrics
         self._attached: Counters | None = None
         self._history: History | None = None
+        self._timed_explicitly = False
 
     def attach(
         self,
@@ -93,10 +93,7 @@ class Network:
         with self._run.paused():
             counters = self._counters
             self._check_iteration(iteration)
-            if self._history and _is_matrix(states, counters.agents, self._history.layout):
-                layout, checked = self._history.layout, states
-            else:
-                layout, checked = self._checked(states, iteration)
+            layout, checked = self._checked(states, iteration)
             what = f"the server's state at iteration {iteration}"
             server_layers = None if server is None else layout.layers(server, what)
             if not self._history:
@@ -104,20 +101,18 @@ class Network:
                 self._history = History(
                     self._problem, counters, layout, self._metrics, self._state_file
                 )
+            self._follow_timer(self._history)
             self._history.add(int(iteration), self._run.elapsed, checked, server_layers)
 
     def message(self, sender: Any, receiver: Any, size: Any = 1, dropped: Any = False) -> None:
         """Count a message, or arrays of them. ``size`` is in models: 0.1 is a tenth of one."""
-        if (
-            isinstance(sender, _INTEGERS)
-            and isinstance(receiver, _INTEGERS)
-            and isinstance(size, _NUMBERS)
-            and isinstance(dropped, (bool, np.bool_))
-        ):  # quicker than pausing the timer
-            self._counters.one_message(sender, receiver, float(size), bool(dropped))
+        counters = self._counters
+        alike = isinstance(size, _NUMBERS) and isinstance(dropped, (bool, np.bool_))
+        if alike and (pairs := counters.few_pairs(sender, receiver)):
+            counters.messages_alike(pairs, float(size), bool(dropped))  # quicker than a pause
             return
         with self._run.paused():
-            self._counters.messages(sender, receiver, size, dropped)
+            counters.messages(sender, receiver, size, dropped)
 
     def select(self, clients: Any) -> None:
         """Count one federated round, and the clients selected for it: indices or a mask."""
@@ -135,8 +130,14 @@ class Network:
             raise InputError("Call network.attach(costs) first, so that the agents are known.")
         return self._attached
 
+    def _follow_timer(self, history: History) -> None:
+        """The first ``run.timer()`` declares all earlier time to be preparation."""
+        if self._run.state.clock.explicit and not self._timed_explicitly:
+            self._timed_explicitly = True
+            history.times[:] = [0.0] * len(history.times)
+
     def _check_iteration(self, iteration: Any) -> None:
-        if not isinstance(iteration, _INTEGERS) or not 0 <= int(iteration) < 2**63:
+        if not isinstance(iteration, INTEGERS) or not 0 <= int(iteration) < 2**63:
             raise InputError(f"The iteration must be an integer of 0 or more, not {iteration!r}.")
         if self._history and self._history.iterations and iteration < self._history.iterations[-1]:
             raise InputError(
@@ -144,17 +145,24 @@ class Network:
                 f"{iteration}. Number the snapshots of a run in rising order."
             )
 
-    def _checked(self, states: Any, iteration: int) -> tuple[Layout, dict[int, Layers]]:
-        """Return the run's layout, and the arrays of each agent whose state is given."""
-        models = {}
+    def _checked(self, states: Any, iteration: int) -> tuple[Layout, States]:
+        """Return the run's layout, and the states as a matrix or as arrays by agent."""
+        if self._history:
+            matrix = self._history.layout.matrix(states, self._counters.agents)
+            if matrix is not None:
+                return self._history.layout, matrix
+        layout = self._history.layout if self._history else None
+        arrays = {}
         for agent, state in self._by_agent(states, iteration):
-            what = f"the state of agent {agent} at iteration {iteration}"
             if state is not None:
-                models[agent] = as_model(state, what), what
-        if not self._history and not models:
+                what = f"the state of agent {agent} at iteration {iteration}"
+                if layout is None:
+                    state = as_model(state, what)  # a generator can be read only once
+                    layout = Layout(state, what)
+                arrays[agent] = layout.layers(state, what)
+        if layout is None:
             raise InputError("The first snapshot has no states. Start with every agent's state.")
-        layout = self._history.layout if self._history else Layout(*next(iter(models.values())))
-        return layout, {agent: layout.layers(*model) for agent, model in models.items()}
+        return layout, arrays
 
     def _by_agent(self, states: Any, iteration: int) -> Iterable[tuple[int, Any]]:
         counters = self._counters
@@ -212,7 +220,7 @@ class Network:
 
 
 def _bare_costs(costs: Any) -> list[Any]:
-    if isinstance(costs, _INTEGERS):
+    if isinstance(costs, INTEGERS):
         costs = [None] * int(costs)
     if isinstance(costs, Mapping) or not np.iterable(costs) or not (given := list(costs)):
         raise InputError(
@@ -225,9 +233,3 @@ def _bare_costs(costs: Any) -> list[Any]:
                 "the methods function(x) and gradient(x)."
             )
     return [cost.__wrapped__ if isinstance(cost, CountedCost) else cost for cost in given]
-
-
-def _is_matrix(states: Any, agents: int, layout: Layout) -> bool:
-    """Say whether states can be copied in one go."""
-    plain = type(states) is np.ndarray and states.dtype.kind == "f"
-    return plain and states.shape == (agents, layout.size)

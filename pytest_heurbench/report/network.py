@@ -50,12 +50,12 @@ def network_tables(table: RunTable) -> list[Table]:
 
 
 def network_summary(table: RunTable) -> Table | None:
-    """Return the final means of a few metrics, narrow enough for a terminal."""
+    """Return the final means of a few metrics, for the terminal."""
     runs = _shown_instances(table)
     known = stored_metrics(_each_run(runs.values()))
     if not known:
         return None
-    metrics = _leading(table, known)[:_SUMMARY_COLUMNS] or list(known.values())[:_SUMMARY_COLUMNS]
+    metrics = (_leading(table, known) or list(known.values()))[:_SUMMARY_COLUMNS]
     rows = []
     for instance, groups in runs.items():
         columns = [tables.metric_cells(groups, m, ["mean"], spread=False)["mean"] for m in metrics]

@@ -17,14 +17,15 @@ X_LABELS = {
     "iterations": "iteration",
     "messages": "messages sent, all nodes",
     "gradient_calls": "gradient calls, all agents",
-    "time": "time (s)",
+    "time": "wall time",
 }
 
 
 def metric_chart(runs: Mapping[str, Runs], metric: StoredMetric, x: str, instances: int) -> Chart:
     """Return a panel for each instance in ``runs``. It is empty if nothing moved along ``x``."""
     title = metric.label if x == "iterations" else f"{metric.label} by {x.replace('_', ' ')}"
-    chart = Chart(title[0].upper() + title[1:], section=SECTION, x_label=X_LABELS[x])
+    axes = {"x_label": X_LABELS[x], "seconds_x": x == "time"}
+    chart = Chart(title[0].upper() + title[1:], "", section=SECTION, **axes)
     notes = []
     for instance, groups in runs.items():
         found = {name: curves(group, metric.name, x) for name, group in groups.items()}
@@ -51,7 +52,7 @@ def _draw(panel: Panel, drawn: Mapping[str, Curves], metric: StoredMetric) -> No
     panel.log_y = metric.log and any((each.y > 0).any() for each in drawn.values())
     panel.percent_y = metric.format.endswith("%")
     if not all(all(each.finished) for each in drawn.values()):
-        panel.y_limits = _limits_without_blow_ups(drawn, log=panel.log_y)
+        panel.y_limits = _limits_without_blow_ups(drawn, metric, log=panel.log_y)
     for name, each in drawn.items():
         mean, y = each.y.mean(axis=0), each.y
         if panel.y_limits:
@@ -67,7 +68,7 @@ def _draw(panel: Panel, drawn: Mapping[str, Curves], metric: StoredMetric) -> No
 
 
 def _limits_without_blow_ups(
-    drawn: Mapping[str, Curves], *, log: bool
+    drawn: Mapping[str, Curves], metric: StoredMetric, *, log: bool
 ) -> tuple[float, float] | None:
     """Frame the finished runs and the starts: a value of 1e300 would flatten every other curve."""
     parts = [each.y[each.finished].ravel() for each in drawn.values()]
@@ -78,7 +79,8 @@ def _limits_without_blow_ups(
         return None
     low, high = float(values.min()), float(values.max())
     margin = (high - low) or (10.0 if log else abs(high) or 1.0)
-    low, high = low - margin / 20, high + margin / 4
+    below, above = (4, 20) if metric.better == "higher" else (20, 4)  # room on the worse side
+    low, high = low - margin / below, high + margin / above
     return (10 ** max(low, -300), 10 ** min(high, 300)) if log else (low, high)
 
 

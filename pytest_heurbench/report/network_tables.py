@@ -14,6 +14,7 @@ from pytest_heurbench.network.counters import COUNTERS
 from pytest_heurbench.report.model import Cell, Table
 
 Runs = Mapping[str, Sequence[NetworkRun]]  # on one instance, by algorithm
+_ROUNDING = 1e-13  # a spread this far below its mean is an artefact of summing floats
 
 
 def metric_table(instance: str, runs: Runs, metrics: Sequence[StoredMetric]) -> Table:
@@ -47,7 +48,11 @@ def metric_cells(
     if metric.better and len({format(mean, metric.format) for mean in contenders}) > 1:
         best = format((min if metric.better == "lower" else max)(contenders), metric.format)
 
-    def cell(name: str, mean: float, std: float, complete: bool) -> Cell:
+    def cell(name: str, values: Mapping[str, tuple[float, float]], complete: bool) -> Cell:
+        noise = _ROUNDING * abs(values["mean"][0])
+        mean, std = (0.0 if abs(value) < noise < math.inf else value for value in values[name])
+        if metric.format.endswith("g"):
+            std = float(f"{std:.3g}")
         if math.isnan(mean):
             return Cell.of(None)
         shown = format(mean, metric.format)
@@ -57,7 +62,7 @@ def metric_cells(
         return Cell(text, mean, best=name == "mean" and shown == best)
 
     return {
-        name: [cell(name, *values[name], ok) for values, ok in zip(found, whole, strict=True)]
+        name: [cell(name, values, ok) for values, ok in zip(found, whole, strict=True)]
         for name in statistics
     }
 

@@ -78,11 +78,14 @@ def test_a_users_mini_batches_are_weighed_and_cannot_mix_with_unweighed_calls(la
         (cost,) = network.attach([Sampled(0, 0)])
         cost.gradient(X, [1, 2, 3])
         cost.gradient(X, indices=(np.ones((4, 2)), np.ones(4)))
+        cost.gradient(X, [True, False, True])
+        with pytest.raises(hb.InputError, match="Cannot count the samples in the batch 32"):
+            cost.gradient(X, 32)
         network.snapshot(0, [X])
         cost.gradient(X)
 
     record = lab.attempt(body)
-    assert record.metric("gradient_calls") == 7
+    assert record.metric("gradient_calls") == 9
     assert "n_samples" in record.message
 
 
@@ -105,7 +108,7 @@ def test_messages_by_hand_with_the_server_last(lab):
         network.attach(2)
         network.snapshot(0, STATES)
         network.message(hb.SERVER, {0, 1}, dropped=[False, True])
-        network.message(0, hb.SERVER, size=0.25)
+        network.message(np.array([0, 0]), hb.SERVER, size=0.125)
         network.message([], [])
         network.count("sent_messages", [0, 0, 10])
         network.count("x_updates", 1)
@@ -124,8 +127,8 @@ nodes = st.sampled_from([0, 1, 2, hb.SERVER])
 @given(st.lists(st.tuples(nodes, nodes, st.floats(0, 5), st.booleans()), min_size=1))
 def test_arrays_count_as_single_messages_do_and_none_goes_missing(messages):
     singly, together = Counters(3), Counters(3)
-    for message in messages:
-        singly.one_message(*message)
+    for sender, receiver, size, dropped in messages:
+        singly.messages_alike(singly.few_pairs(sender, receiver), size, dropped)
     together.messages(*zip(*messages, strict=True))
     assert_allclose(singly.totals, together.totals)
     assert singly.has_server == together.has_server
@@ -156,6 +159,8 @@ def test_the_selected_fraction_is_over_the_rounds_so_far(lab):
         (lambda n: n.message(0, 2), "receiver 2 is an unknown agent"),
         (lambda n: n.message(-1, 0), "sender -1 is an unknown agent"),
         (lambda n: n.message(0, [1, -1]), "receiver -1 is an unknown agent"),
+        (lambda n: n.message([0, 1], [1, 2]), "receiver 2 is an unknown agent"),
+        (lambda n: n.message(0, [True, False]), "receiver True is an unknown agent"),
         (lambda n: n.message(0.5, 1), "sender 0.5 is an unknown agent"),
         (lambda n: n.message(0, 1, size=-1), "size"),
         (lambda n: n.message([0], 1, size=np.nan), "size"),

@@ -44,7 +44,7 @@ def test_own_metrics_and_divergence_reach_gates_and_exports(pytester, isolate):
     pytester.makepyfile(test_shrink=TESTS.replace("ISOLATE", str(isolate)))
     result = pytester.runpytest("--heurbench-out=out", "--heurbench-no-report", "-rf")
     result.stdout.fnmatch_lines(["*accuracy is unavailable on line*test_data*"])
-    result.stdout.fnmatch_lines(["*line*wild*2 of 3*"])
+    result.stdout.fnmatch_lines(["*wild*2 of 3*"])
     failed = {line.split("::")[1].split()[0] for line in result.outlines if line[:6] == "FAILED"}
     assert failed == {"test_own_metric_too_high", "test_diverged_ranks_worst", "test_unavailable"}
 
@@ -69,4 +69,4 @@ def test_a_later_report_shows_own_metrics_without_their_code(pytester):
     assert "0.375 ± 0.000" in page
     assert list((pytester.path / "later" / "figures").rglob("*network_top*"))
     figure = hb.load("out")["shrink"].plot("top", x="time")
-    assert figure.axes[0].get_xlabel() == "time (s)"
+    assert figure.axes[0].get_xlabel() == "wall time"

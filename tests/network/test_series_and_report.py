@@ -88,6 +88,15 @@ def test_tables_reduce_over_agents_and_then_over_seeds(lab):
         statistic_rows(lab.table, ["avg"])
 
 
+def test_a_spread_has_three_digits_and_none_from_rounding(lab):
+    for size in (0.3, 0.1 + 0.2):
+        lab.run(heights({0: [0, 0], 1: [0, 0]}, messages=size), "a")
+    for size in (0, 4.93827):
+        lab.run(heights({0: [0, 0], 1: [0, 0]}, messages=size), "b")
+    row = texts(network_tables(lab.table)[0])[3]
+    assert row == ["sent messages", "mean", "0.15 ± 0", "1.23457 ± 1.23"]
+
+
 def test_diverged_and_crashed_runs_are_counted_and_never_the_best(lab):
     lab.run(heights({0: [9, 9], 2: [1, 1]}))
     lab.run(heights({0: [9, 9], 1: [1e100, 1e100], 2: [NAN, 0]}))
@@ -120,6 +129,7 @@ def test_a_chart_has_the_mean_in_a_band_of_seeds_along_any_axis(lab):
     line = marks(network_chart(lab.table, "height", x="messages"))["line", "a"]
     assert (line.x.tolist(), line.y.tolist()) == ([0, 2, 3, 4, 6], [8, 5.5, 5, 3.5, 3])
     assert marks(network_chart(lab.table, "height", x="time"))["line", "a"].y[-1] == 3
+    assert marks(network_chart(lab.table, "height", x="time"))["line", "a"].y[0] == 8
     assert list(network_charts(lab.table)) == ["network_height", "network_height_by_messages"]
     with pytest.raises(hb.InputError, match="counted no gradient calls"):
         network_chart(lab.table, "height", x="gradient_calls")

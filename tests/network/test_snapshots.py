@@ -37,6 +37,8 @@ def test_states_are_copied(lab):
 class Tensor:
     """Behaves as a torch tensor that tracks gradients."""
 
+    dtype = "torch.float32"
+
     def __init__(self, values, attached=True):
         self.values, self.attached = values, attached
 
@@ -45,8 +47,6 @@ class Tensor:
 
     def cpu(self):
         return self
-
-    double = cpu
 
     def __array__(self, dtype=None, copy=None):
         assert not self.attached
@@ -67,11 +67,12 @@ class Tensor:
 def test_a_state_is_anything_that_converts_to_arrays(lab, model):
     def body(network, run):
         network.attach([Quadratic(0, 0, 0, 0)] * 2, x_optimal=model(3, 0))
-        network.snapshot(0, [model(6, 8), model(0, 0)], server=model(0, 8))
+        for iteration in (0, 1):
+            network.snapshot(iteration, [model(6, 8), model(0, 0)], server=model(0, 8))
 
     record = lab.run(body)
     assert (record.metric("x_error"), record.metric("gradient_norm")) == (4, 5)
-    assert lab.values("client_drift_from_server").tolist() == [[6, 8]]
+    assert lab.values("client_drift_from_server").tolist() == [[6, 8]] * 2
 
 
 def test_a_cost_of_layers_gets_layers(lab):
@@ -156,6 +157,18 @@ def test_snapshots_are_off_the_timer(lab):
     times = lab.series("timed").time[0].tolist()
     assert times == sorted(times)
     assert 0 < times[-1] <= record.wall_time
+
+
+def test_time_before_the_first_timer_is_preparation(lab):
+    def body(network, run):
+        network.attach(2)
+        network.snapshot(0, np.eye(2))
+        with run.timer():
+            pass
+        network.snapshot(1, np.eye(2))
+
+    record = lab.run(body)
+    assert lab.series("consensus_error").time.tolist() == [[0, record.wall_time]]
 
 
 def test_memory_does_not_grow_with_the_snapshots(lab):
