@@ -7,6 +7,8 @@ from collections.abc import Iterable
 from pytest_heurbench.errors import InputError, unknown
 from pytest_heurbench.network.metric import Metric
 
+__tracebackhide__ = True
+
 Wanted = str | Metric
 
 

@@ -11,6 +11,8 @@ import numpy as np
 from pytest_heurbench.errors import InputError
 from pytest_heurbench.network.counters import CALLS, Counters
 
+__tracebackhide__ = True
+
 _BATCH_PARAMETERS = ("batch", "indices")
 _INNER_CALLS = ("gradient", "hessian")
 

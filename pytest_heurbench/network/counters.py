@@ -12,6 +12,8 @@ from pytest_heurbench.errors import InputError, unknown
 from pytest_heurbench.network.archive import Floats
 from pytest_heurbench.network.layout import as_numbers
 
+__tracebackhide__ = True
+
 CALLS = ("function", "gradient", "hessian", "proximal")
 MESSAGE_COUNTERS = ("sent_messages", "received_messages", "sent_messages_dropped")
 COUNTERS = ("x_updates", *(f"{call}_calls" for call in CALLS), *MESSAGE_COUNTERS)

@@ -19,6 +19,8 @@ from pytest_heurbench.network.metric import BulkMetric, CounterMetric, Metric, S
 from pytest_heurbench.network.problem import COST_METHODS, Problem
 from pytest_heurbench.network.state_file import StateFile
 
+__tracebackhide__ = True
+
 States: TypeAlias = NDArray[Any] | Mapping[int, Layers]  # all agents' rows, or some by number
 
 _BUFFERED_NUMBERS = 2**18  # 2 MiB of states, or one snapshot if that is larger
@@ -177,29 +179,31 @@ class History:
                 self._watch(self._measure(self._bulk, 0, count))
             self._first += count
 
-    @np.errstate(all="ignore")  # divergence is a result, not a warning
     def _measure(self, metrics: Sequence[Metric], start: int, stop: int) -> Batch:
         rows, position = slice(start, stop), self._first + start
-        batch = Batch(self._problem, self._states[rows], self._server[rows], self._selected[rows])
-        for metric in metrics:
-            if not self._problem.lacking.isdisjoint(metric.needs):
-                continue
-            try:
-                bulk = isinstance(metric, BulkMetric)
-                values = metric.compute(batch) if bulk else self._users_values(metric, batch)
-            except Exception as error:
-                ours = isinstance(error, InputError)
-                cause = error if ours else f"it raised {type(error).__name__}: {error}"
-                raise InputError(
-                    f"Cannot measure {metric.name!r} at iteration {self.iterations[position]}: "
-                    f"{cause}"
-                ) from (error.__cause__ if ours else error)
-            chunks = self._chunks[metric.name]
-            if chunks and chunks[-1][0] == position:  # a second snapshot of one iteration
-                chunks.pop()
-            if values is not None:
-                chunks.append((position, values.reshape(stop - start, -1)))
+        buffered = self._states[rows], self._server[rows], self._selected[rows]
+        with np.errstate(all="ignore"):  # divergence is a result, not a warning
+            batch = Batch(self._problem, *buffered)
+            for metric in metrics:
+                if self._problem.lacking.isdisjoint(metric.needs):
+                    self._keep(metric, batch, position)
         return batch
+
+    def _keep(self, metric: Metric, batch: Batch, position: int) -> None:
+        try:
+            bulk = isinstance(metric, BulkMetric)
+            values = metric.compute(batch) if bulk else self._users_values(metric, batch)
+        except Exception as error:
+            ours = isinstance(error, InputError)
+            cause = error if ours else f"it raised {type(error).__name__}: {error}"
+            raise InputError(
+                f"Cannot measure {metric.name!r} at iteration {self.iterations[position]}: {cause}"
+            ) from (error.__cause__ if ours else error)
+        chunks = self._chunks[metric.name]
+        if chunks and chunks[-1][0] == position:  # a second snapshot of one iteration
+            chunks.pop()
+        if values is not None:
+            chunks.append((position, values.reshape(len(batch.states), -1)))
 
     def _users_values(self, metric: Metric, batch: Batch) -> Floats | None:
         server = None if self._server_from is None else batch.server[0]

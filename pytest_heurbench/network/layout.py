@@ -14,6 +14,8 @@ from numpy.typing import NDArray
 from pytest_heurbench.errors import InputError
 from pytest_heurbench.network.archive import Floats
 
+__tracebackhide__ = True
+
 Shape: TypeAlias = tuple[int, ...]
 Form: TypeAlias = "Shape | list[Form] | dict[Any, Form]"  # a model with shapes for its arrays
 Layers: TypeAlias = list[NDArray[Any]]

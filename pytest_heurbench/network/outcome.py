@@ -17,6 +17,8 @@ from pytest_heurbench.network.counters import Counters
 from pytest_heurbench.network.history import History
 from pytest_heurbench.network.metric import BulkMetric, CounterMetric, Metric
 
+__tracebackhide__ = True
+
 
 def store_series(
     run: Run, history: History, counters: Counters, metrics: Sequence[Metric], states: str | None

@@ -16,6 +16,8 @@ from pytest_heurbench.network.layout import Layout, as_numbers
 from pytest_heurbench.network.metric import NEEDS, Metric
 from pytest_heurbench.network.scores import HeldOut
 
+__tracebackhide__ = True
+
 COST_METHODS = frozenset({"function", "gradient", "predict"})
 
 

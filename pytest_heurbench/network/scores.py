@@ -13,6 +13,8 @@ from pytest_heurbench.network.archive import Floats
 from pytest_heurbench.network.costs import LeastSquares, LinearModelCost, Logistic, require_binary
 from pytest_heurbench.network.layout import as_numbers
 
+__tracebackhide__ = True
+
 AVERAGES = ("binary", "macro", "micro")
 SCORES = ("mse", "accuracy", "precision", "recall")
 

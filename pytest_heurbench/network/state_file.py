@@ -11,6 +11,8 @@ from pathlib import Path
 from pytest_heurbench.errors import InputError
 from pytest_heurbench.network.archive import Floats, add_array
 
+__tracebackhide__ = True
+
 
 class StateFile:
     """An ``.npz`` file that grows by one snapshot at a time, and never replaces another."""
