@@ -78,10 +78,9 @@ RULES: dict[str, Rule] = {
 
 
 @cache
-def rates(
-    rule: Rule, case: str, seeds: int, stored: int = STORED, trials: int = TRIALS
-) -> np.ndarray:
+def rates(rule: Rule, case: str, seeds: int, stored: int = STORED) -> np.ndarray:
     """Return each pool's mean of what the rule returns. Every rule sees the same trials."""
+    trials = TRIALS if case == "unchanged" or rule in RULES.values() else max(1, TRIALS // 5)
     means = []
     for pool in map(Pool.named, POOLS):
         rng = np.random.default_rng([seeds, *case.encode()])
@@ -131,22 +130,27 @@ def measure() -> Iterator[Figure]:
         yield Figure(f"seeds that the looks use of 20, {pool}", seeds, "seeds", at_most=10)
 
 
-def print_tables() -> None:
+def print_rules() -> None:
     _row("% of trials that fail", *CASES)
     for name, rule in RULES.items():
         _row(name, *(_triple(100 * rates(rule, *case)) for case in CASES.values()))
+
+
+def print_looks() -> None:
     _row("sequential looks", "% of trials that fail", "mean seeds")
     for case in ("unchanged", "diffuse", "local", "catastrophic 5%"):
         failed, seeds = rates(looks, case, 20).T
         _row(case, _triple(100 * failed), " / ".join(f"{mean:.1f}" for mean in seeds))
+
+
+def print_dominance() -> None:
     _row("assert_dominates, 20 runs each", "% of trials that pass")
     for name, rule, case in (
         ("equal algorithms", dominates, "unchanged"),
         ("the better over the worse", dominates, "diffuse"),
         ("the worse over the better", is_dominated, "diffuse"),
     ):
-        trials = TRIALS if case == "unchanged" else TRIALS // 5
-        _row(name, _triple(100 * rates(rule, case, 20, 20, trials)))
+        _row(name, _triple(100 * rates(rule, case, 20, stored=20)))
 
 
 def _resampled_mean(gaps: np.ndarray) -> np.ndarray:
@@ -168,5 +172,7 @@ def _row(*cells: str) -> None:
 
 
 if __name__ == "__main__":
-    print_tables()
+    print_rules()
+    print_looks()
+    print_dominance()
     show(measure())

@@ -27,6 +27,12 @@ class Worsening:
         """The smallest p-value, corrected for the number of tests."""
         return min(1.0, len(self.tests) * min(self.tests.values())) if self.tests else 1.0
 
+    def deciding_test(self, draws: int) -> str | None:
+        """Name the test with the smallest p-value, as far as ``draws`` can tell them apart."""
+        order = ("failures", "rank", "far outliers", "size", "worst instance")
+        ran = (name for name in order if name in self.tests)
+        return min(ran, key=lambda name: max(self.tests[name], 1 / (draws + 1)), default=None)
+
 
 def worsening(blocks: Sequence[Block], draws: int = DRAWS) -> Worsening:
     """Run the tests of rank, size and worst instance, and of failures and outliers if any."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -71,7 +71,7 @@ def _finding(measure: Measure, level: float, *, sequential: bool) -> Finding:
         outcome="passed",
         unchanged=unchanged,
         raw_p_value=result.p_value,
-        test=min(result.tests, key=result.tests.__getitem__, default=None),
+        test=result.deciding_test(draws_for(level)),
     )
     finding = _described(measure, finding, result.instances, level)
     return replace(finding, improved=_improved(measure, finding, result, level))
@@ -126,12 +126,13 @@ def _exact(measure: Measure) -> Finding:
 
 def _improved(measure: Measure, finding: Finding, result: Worsening, level: float) -> bool:
     """Run the same tests the other way round, where the runs look better."""
-    if finding.unchanged or measure.name == "time" or result.p_value <= level:
+    if finding.unchanged or measure.as_measured or result.p_value <= level:
         return False
     fewer_failures = sum(_failure_rise(row) for row in finding.instances) < 0
-    if not fewer_failures and (finding.effect or 0) >= 0:
+    no_change = 1 if measure.name == "time" else 0
+    if not fewer_failures and (finding.effect is None or finding.effect >= no_change):
         return False
-    blocks = [[sample.swapped() for sample in block] for block in measure.blocks]
+    blocks = [[replace(s.swapped(), factor=s.factor) for s in block] for block in measure.blocks]
     return worsening(blocks, draws_for(level)).p_value <= level
 
 
@@ -139,12 +140,11 @@ def _described(
     measure: Measure, finding: Finding, p_values: dict[str, float], level: float | None = None
 ) -> Finding:
     """Add the effect, the instances and, given a level, the smallest detectable regression."""
-    timed = measure.name == "time"
-    unit = math.exp if timed else float
-    blocks = (
-        [[_logarithms(s) for s in block] for block in measure.blocks] if timed else measure.blocks
-    )
-    rows = [_row(sample, p_values.get(sample.instance)) for sample in measure.samples]
+    blocks = measure.as_measured or measure.blocks
+    rows = [_row(sample, p_values.get(sample.instance)) for block in blocks for sample in block]
+    unit: Callable[[float], float] = float
+    if measure.name == "time":
+        blocks, unit = [[_logarithms(sample) for sample in block] for block in blocks], math.exp
     rows.sort(key=lambda row: (-abs(_failure_rise(row)), -abs(row.change or 0)))
     finding = replace(finding, instances=tuple(rows))
     if measure.name == "failures":

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
-from msgspec.structs import replace
+from msgspec import structs
 
 from pytest_heurbench.analysis.anytime import horizons, primal_integrals
+from pytest_heurbench.analysis.effects import finite_mean
 from pytest_heurbench.analysis.gaps import Floats
 from pytest_heurbench.analysis.measures import absolute_gaps, finished
 from pytest_heurbench.analysis.run_table import RunTable
@@ -38,6 +39,7 @@ class Measure:
     gated: bool = True  # else it is only reported
     deterministic: bool = False
     exact: bool = False
+    as_measured: list[Block] | None = None  # to report, if ``blocks`` allow for drifting times
 
     @property
     def samples(self) -> list[Sample]:
@@ -130,17 +132,36 @@ def _anytime(match: Match, pairs: list[Pair]) -> Measure:
     cure = f"{_AGAINST}, or count evaluations with run.track."
     if axis in TIMES and (unfair := _unfair(table, pairs, axis, cure)):
         return Measure("anytime", refusal=f"Traces against time cannot be compared. {unfair}")
-    values = _mean_primal_gaps(table, pairs, axis)
-    blocks = _blocks(match, pairs, values, lambda pair: {"tolerance": pair.item.tolerance})
-    exact = match.deterministic and axis == "evaluations"
-    return Measure("anytime", blocks, deterministic=match.deterministic, exact=exact)
+
+    def integrals(allow_drift: bool) -> list[Block]:
+        values = _mean_primal_gaps(table, pairs, axis, allow_drift)
+        return _blocks(match, pairs, values, lambda pair: {"tolerance": pair.item.tolerance})
+
+    exactly = match.deterministic
+    if axis not in TIMES:
+        return Measure("anytime", integrals(False), deterministic=exactly, exact=exactly)
+    tested = integrals(True)
+    shown = _with_allowance(integrals(False), tested)
+    return Measure("anytime", tested, deterministic=exactly, as_measured=shown)
 
 
-def _mean_primal_gaps(table: RunTable, pairs: list[Pair], axis: str) -> Floats:
+def _with_allowance(measured: list[Block], tested: list[Block]) -> list[Block]:
+    """Count what the allowance for drift took off the new runs as part of the tolerance."""
+    means = {s.instance: finite_mean(s.new) or 0.0 for block in tested for s in block}
+    return [
+        [
+            replace(s, tolerance=s.tolerance + (finite_mean(s.new) or 0.0) - means[s.instance])
+            for s in block
+        ]
+        for block in measured
+    ]
+
+
+def _mean_primal_gaps(table: RunTable, pairs: list[Pair], axis: str, allow_drift: bool) -> Floats:
     """Return the primal integral over its horizon, from traces as coarse as the baseline's."""
     positions: dict[int, RunRecord] = {}
     for pair in pairs:
-        drift = pair.item.max_slowdown or _WALL_TIME_DRIFT
+        drift = (pair.item.max_slowdown or _WALL_TIME_DRIFT) if allow_drift else 1.0
         for runs, factor in ((pair.old, 1.0), (pair.new, drift)):
             for at in range(runs.start, runs.stop):
                 positions[at] = _coarse(table.records[at], factor)
@@ -162,7 +183,7 @@ def _coarse(run: RunRecord, speed_up: float) -> RunRecord:
     trace = run.trace and coarse_trace(run.trace)
     if trace and trace.time:
         trace.time = [time / speed_up for time in trace.time]
-    return replace(run, trace=trace, wall_time=run.wall_time and run.wall_time / speed_up)
+    return structs.replace(run, trace=trace, wall_time=run.wall_time and run.wall_time / speed_up)
 
 
 def _blocks(

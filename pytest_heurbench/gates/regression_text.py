@@ -168,7 +168,7 @@ def _pass(finding: Finding) -> Iterator[str]:
 
 def _headline(finding: Finding) -> str:
     if finding.unchanged and finding.measure == "quality":
-        return "Every run equals its stored run."
+        return "Every result equals the stored one."
     parts = []
     if finding.effect is not None:
         interval = f" (95% interval {text})" if (text := interval_text(finding)) else ""
@@ -203,9 +203,9 @@ def _movement(finding: Finding, row: InstanceChange) -> str:
     if finding.measure != "failures":
         digits = digits_apart(100 * (row.old or 0), 100 * (row.new or 0))
         parts.append(
-            " → ".join(value_of(finding, row, mean, digits) for mean in (row.old, row.new))
+            " -> ".join(value_of(finding, row, mean, digits) for mean in (row.old, row.new))
         )
     if (row.old_failed or row.new_failed) and not (finding.exact and parts):
-        failures = f"{row.old_failed}/{row.old_runs} → {row.new_failed}/{row.new_runs}"
+        failures = f"{row.old_failed}/{row.old_runs} -> {row.new_failed}/{row.new_runs}"
         parts.append(f"failed runs {failures}")
     return ", ".join(parts) or "no failed runs"

@@ -221,7 +221,7 @@ def test_deterministic_algorithms_are_compared_exactly():
     assert compare(old, {"x": [110], "y": [None]}, fields).regressed
     worse = compare(old, {"x": [110.0001], "y": [100]}, fields)
     assert worse.regressed
-    assert worse["a"].verdict.details[0] == "x: 10% → 10.0001%"
+    assert worse["a"].verdict.details[0] == "x: 10% -> 10.0001%"
     assert imported({"x": [111]}).compare(imported({"x": [110]}), deterministic=["a"]).regressed
 
 
@@ -251,6 +251,9 @@ def test_time_is_reported_and_gated_only_with_max_slowdown():
     assert not compare_results(timed(1), timed(1.08, 1, max_slowdown=1.1)).regressed
     slower = compare_results(timed(1), timed(1.3, 1, max_slowdown=1.1))
     assert slower.regressed
+    assert slower["a"].findings["time"].test == "rank"
+    assert compare_results(timed(1), timed(0.8, 1, max_slowdown=1.1))["a"].improved
+    assert not compare_results(timed(1), timed(0.95, 1, max_slowdown=1.1))["a"].improved
     assert slower["a"].verdict.summary.startswith("Slower: time ×1.30")
     assert "some are unknown" in refusal(compare(noisy(5), noisy(5), max_slowdown=1.1))
 
@@ -301,7 +304,9 @@ def converging(delay, stream, axis="evaluations", best=100, cpu="Alpha", anytime
 )
 def test_the_same_quality_reached_later_fails(axis, best):
     old = converging(1, 0, axis, best)
-    assert not compare_results(old, converging(1, 1, axis, best)).regressed
+    same = compare_results(old, converging(1, 1, axis, best))["a"]
+    assert (same.regressed, same.improved) == (False, False)
+    assert same.findings["anytime"].interval[0] < 0 < same.findings["anytime"].interval[1]
     assert not compare_results(old, converging(2, 1, axis, best, anytime=False)).regressed
     later = compare_results(old, converging(2, 1, axis, best))["a"]
     assert (later.quality.outcome, later.findings["anytime"].outcome) == ("passed", "failed")
