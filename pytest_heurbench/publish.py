@@ -101,7 +101,8 @@ def _ask(
     """
     plugins = hook.get_hookimpls()[::-1]
     what = f"{hook.name} for {experiment.name!r}"
-    answers, found = [], []
+    answers: list[Any] = []
+    found: list[Any] = []
     if any(plugin.wrapper or plugin.hookwrapper for plugin in plugins):
         with mishaps.guarding(what):
             answers, plugins = hook(experiment=experiment), []

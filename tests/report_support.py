@@ -67,3 +67,13 @@ def published(results, folder, *plugins, verdicts=(), sections=None, full=True, 
         experiments_of(results), folder, verdicts=verdicts, sections=sections or {}, notes=[],
         hook=manager.hook, full=full, **options,
     )  # fmt: skip
+
+
+def plugin(**hooks):
+    """Return a plugin with these implementations of pytest_heurbench_* hooks."""
+    mark = builtin_report.hookimpl
+    return type("Plugin", (), {f"pytest_heurbench_{name}": mark(f) for name, f in hooks.items()})
+
+
+def texts(rows):
+    return [[cell.text for cell in row] for row in rows]

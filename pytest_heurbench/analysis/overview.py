@@ -95,6 +95,15 @@ def classes(table: RunTable, by: str) -> dict[str, Mask]:
     return {label: label_of == label for label in dict.fromkeys(labels.values())}
 
 
+def leans_exponential(fit: ScalingFit) -> bool:
+    """Say whether to show c·bⁿ: it was chosen, or it is the straighter of two steep fits."""
+    if fit.model != "undecided":
+        return fit.model == "exponential"
+    power, growth = fit.polynomial, fit.exponential
+    straighter = growth.slope * power.slope_error > power.slope * growth.slope_error
+    return straighter and fit.exponent > 4
+
+
 def pareto_front(points: dict[str, tuple[float, float]]) -> list[str]:
     """Return the names that no other matches in both coordinates and undercuts in one.
 

@@ -45,7 +45,7 @@ def _search(table: RunTable) -> set[tuple[str, str]]:
     for pair in combinations([name for name in table.algorithms if name not in incomplete], 2):
         a, b = sorted(pair, key=screen.mean_level.__getitem__)
         dominates = screen.dominates(a, b)
-        instances = np.count_nonzero(screen.counts[a])
+        instances = int(np.count_nonzero(screen.counts[a]))
         if dominates is None and instances <= effort:
             effort -= instances
             verdict = dominance_verdict(
@@ -64,8 +64,8 @@ class _Screen:
         self.table = table
         self.gap = table.gap.copy()
         absolute = absolute_gaps(table)[table.instance]
-        for runs, scale in ((absolute, 0.0), (~absolute, 1.0)):
-            self.gap[runs] = merge_ties(self.gap[runs], scale)
+        for alike, scale in ((absolute, 0.0), (~absolute, 1.0)):
+            self.gap[alike] = merge_ties(self.gap[alike], scale)
         distinct, order = np.unique(self.gap, return_inverse=True)
         self.level = np.unique(table.instance * len(distinct) + order, return_inverse=True)[1]
         self.seed = np.unique([run.seed for run in table.records], return_inverse=True)[1]
@@ -123,7 +123,7 @@ class _Screen:
             alike = counts[instance] == count
             scores[:, alike] = normal_scores(2 * count)[doubled_ranks[:, alike] - 2]
         differences = scores[1] - scores[0]
-        variance = differences @ differences if paired else 2 * (scores**2).sum()
+        variance = (differences**2).sum() if paired else 2 * (scores**2).sum()
         if differences.sum() <= _NOT_BETTER * math.sqrt(variance) * paired:
             return False
         if differences.sum() < _SURELY_BETTER * math.sqrt(variance):
@@ -131,7 +131,7 @@ class _Screen:
         # A seed that serves several instances may be one draw for them all.
         by_seed = np.bincount(seeds, differences)[np.bincount(seeds) > 0]
         unanimous = (by_seed > 0).all() and 0.5 ** len(by_seed) <= ALPHA / 2
-        clear = by_seed.sum() >= _SURELY_BETTER * math.sqrt(by_seed @ by_seed)
+        clear = by_seed.sum() >= _SURELY_BETTER * math.sqrt((by_seed**2).sum())
         return True if unanimous or clear or counts.max() == 1 else None
 
     def _crossing(self, ours: Indices, theirs: Indices, counts: Indices) -> float:

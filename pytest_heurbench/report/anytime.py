@@ -16,10 +16,11 @@ from pytest_heurbench.report.cells import number_column
 from pytest_heurbench.report.charts import (
     SHARES,
     add_distribution,
-    axis_label,
+    column_axis,
     gap_axis,
     groups,
     spans_decades,
+    with_one_x_scale,
 )
 from pytest_heurbench.report.model import Chart, Table
 from pytest_heurbench.wording import column_label, gap_text, number_text, time_text, value_text
@@ -35,14 +36,13 @@ def convergence_chart(
     band: tuple[float, float] = (0.25, 0.75),
 ) -> Chart:
     """The median of the best gap so far, in a band between two quantiles."""
-    if not anytime.has_traces(table):
+    if not (of := trace_axis(table, of)):
         return Chart("")
-    of = trace_axis(table, of)
     chart = Chart(
-        "Convergence" if by is None else f"Convergence by {by}",
-        f"The median run's best gap so far, in a band from the {band[0]:.0%} to the "
-        f"{band[1]:.0%} quantile: lower and earlier is better.",
-        section=SECTION, x_label=axis_label(of), log_x=True, **gap_axis(table, "y"),
+        "Convergence curves" if by is None else f"Convergence by {by}",
+        f"The median best gap so far, with its {band[0]:.0%} to {band[1]:.0%} quantiles: lower "
+        "and earlier is better.",
+        section=SECTION, log_x=True, **column_axis(of, "x"), **gap_axis(table, "y"),
     )  # fmt: skip
     for title, instances in groups(table, by).items():
         names = set(np.array(table.instances, dtype=object)[instances])
@@ -68,14 +68,12 @@ def time_to_target_chart(
     table: RunTable, gap: float | Sequence[float] | None = None, of: str | None = None
 ) -> Chart:
     """The share of all runs that have reached a gap, one panel a target."""
-    if not anytime.has_traces(table) or not table.valid.any():
+    if not (of := trace_axis(table, of)):
         return Chart("")
-    of = trace_axis(table, of)
     chart = Chart(
         "Time to target",
-        "The share of all runs that reached the target within a given cost: further left is "
-        "faster, and each curve levels off at its success rate.",
-        section=SECTION, x_label=axis_label(of), log_x=True, **SHARES,
+        "The share of all runs that have reached the target: further up and left is better.",
+        section=SECTION, log_x=True, **column_axis(of, "x"), **SHARES,
     )  # fmt: skip
     for target in typical_targets(table) if gap is None else np.atleast_1d(gap).tolist():
         panel = chart.panel(target_text(table, target))
@@ -88,16 +86,15 @@ def sqd_at_chart(
     table: RunTable, at: float | Sequence[float] | None = None, of: str | None = None
 ) -> Chart:
     """Solution-quality distributions at points of the budget."""
-    if not anytime.has_traces(table):
+    if not (of := trace_axis(table, of)):
         return Chart("")
-    of = trace_axis(table, of)
     if at is None:
-        whole = anytime.spent(table, slice(None), of).max()
-        at = [*(float(f"{share * whole:.1g}") for share in _SHARES_OF_THE_BUDGET), whole]
+        spent = anytime.spent(table, slice(None), of)
+        at = [float(f"{share * np.median(spent):.1g}") for share in _SHARES_OF_THE_BUDGET]
+        at = [*at, spent.max()]
     chart = Chart(
         "SQD along the budget",
-        "The share of runs that were within a given gap at that point: further up and left is "
-        "better.",
+        "The share of runs within each gap at that point: further up and left is better.",
         section=SECTION, **gap_axis(table, "x"), **SHARES,
     )  # fmt: skip
     for point in np.atleast_1d(at).tolist():
@@ -105,15 +102,17 @@ def sqd_at_chart(
         panel = chart.panel(f"at {value_text(point, of)}{unit}")
         for name in table.algorithms if not panel.marks else ():
             add_distribution(panel, name, anytime.sqd_at(table, name, point, of))
-        panel.log_x = spans_decades(table, np.concatenate([mark.x for mark in panel.marks]))
-    return chart
+    gaps = np.concatenate([mark.x for panel in chart.panels for mark in panel.marks])
+    for panel in chart.panels:
+        panel.log_x = spans_decades(table, gaps)
+    return with_one_x_scale(chart)
 
 
 def anytime_table(table: RunTable) -> Table | None:
     """Expected running times and the primal integral; with a time limit, PAR10 too."""
-    if not anytime.has_traces(table) or not table.valid.any():
+    if not (of := trace_axis(table)):
         return None
-    of, names, targets = trace_axis(table), table.algorithms, typical_targets(table)
+    names, targets = table.algorithms, typical_targets(table)
     columns = {}
     for target in targets:
         erts = [anytime.ert(table, name, target, of) for name in names]
@@ -136,12 +135,17 @@ def anytime_table(table: RunTable) -> Table | None:
     return Table("Anytime measures", ["algorithm", *columns], rows, caption)
 
 
-def trace_axis(table: RunTable, of: str | None = None) -> str:
-    """Return the axis for all algorithms: evaluations under such a budget, else their time."""
-    if of is None and not np.isnan(budget(table, "evaluations")).any():
+def trace_axis(table: RunTable, of: str | None = None) -> str | None:
+    """Return the axis that all traces share, evaluations under such a budget; or None."""
+    if not table.valid.any() or not anytime.has_traces(table):
+        return None
+    if of is not None:
+        return anytime.axis_of(table, of=of)
+    counted = not np.isnan(budget(table, "evaluations")).any()
+    for axis in ("evaluations", None) if counted else (None,):
         with suppress(InputError):
-            return anytime.axis_of(table, of="evaluations")
-    return anytime.axis_of(table, of=of)
+            return anytime.axis_of(table, of=axis)
+    return None
 
 
 def target_text(table: RunTable, target: float) -> str:

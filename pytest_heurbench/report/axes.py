@@ -35,9 +35,9 @@ def draw_panel(ax: Axes, panel: Panel, styles: Mapping[str, Style], font_size: f
     if y.log:
         ax.set_yscale("log")
     ax.set(xlim=(x.low, x.high), ylim=(y.low, y.high))
-    set_ticks(ax.xaxis, percent=panel.percent_x, font_size=font_size)
+    set_ticks(ax.xaxis, _unit(panel.percent_x, panel.seconds_x), font_size)
     if panel.y_names is None:
-        set_ticks(ax.yaxis, percent=panel.percent_y, font_size=font_size)
+        set_ticks(ax.yaxis, _unit(panel.percent_y, panel.seconds_y), font_size)
     else:
         ax.set_yticks(list(panel.y_names), list(map(printable, panel.y_names.values())), **AS_TEXT)
         ax.tick_params(axis="y", length=0)
@@ -61,14 +61,16 @@ def legend_entries(panels: Sequence[Panel], styles: Mapping[str, Style]) -> dict
     for panel in panels:
         for mark in panel.marks if panel.y_names is None else ():
             if mark.name:
-                kinds.setdefault(mark.name, set()).add(mark.kind)
+                kinds.setdefault(mark.name, set()).add("cloud" if mark.faint else mark.kind)
     entries: dict[str, Artist] = {}
     for name, drawn in kinds.items():
         if "guide" in drawn:
             entries[name] = Line2D([], [], **_GUIDE)
-        elif drawn & {"line", "steps", "points"}:
-            look = _stroke(styles[name]) if drawn & {"line", "steps"} else {"linestyle": "none"}
-            entries[name] = Line2D([], [], **look, **_dots(styles[name], "points" in drawn))
+        elif drawn & {"line", "steps"}:
+            dots = _dots(styles[name], "points" in drawn)
+            entries[name] = Line2D([], [], **_stroke(styles[name]), **dots)
+        elif drawn & {"points", "cloud"}:
+            entries[name] = Line2D([], [], linestyle="none", **_dots(styles[name]))
         else:
             entries[name] = Patch(facecolor=styles[name].colour, alpha=2 * _BAND_OPACITY)
         entries[name].set_label(name)
@@ -82,6 +84,10 @@ def fill_legend(legend: Legend, texts: Sequence[str]) -> None:
 
 
 _GUIDE: dict[str, Any] = {"color": MUTED, "linewidth": 0.7, "zorder": 1.8}
+
+
+def _unit(percent: bool, seconds: bool) -> str:
+    return "%" if percent else "s" if seconds else ""
 
 
 def _stroke(style: Style) -> dict[str, Any]:
@@ -105,7 +111,7 @@ def _artist(mark: Mark, styles: Mapping[str, Style]) -> Artist:
         faint = {"markersize": 2.2, "alpha": 0.3, "zorder": 1.9} if mark.faint else {"zorder": 3}
         return Line2D(mark.x, mark.y, linestyle="none", **{**_dots(style), **faint})
     lone = np.count_nonzero(~np.isnan(mark.y)) == 1  # a line through one point would be invisible
-    drawstyle = "steps-post" if mark.kind == "steps" else "default"
+    drawstyle: Any = "steps-post" if mark.kind == "steps" else "default"
     return Line2D(mark.x, mark.y, drawstyle=drawstyle, **_stroke(style), **_dots(style, lone))
 
 

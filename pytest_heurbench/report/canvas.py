@@ -11,6 +11,7 @@ import io
 import math
 import textwrap
 from collections.abc import Mapping, Sequence
+from itertools import pairwise
 from typing import Any
 
 import matplotlib
@@ -140,7 +141,7 @@ def _add_legend(figure: Figure, panels: Sequence[Panel], styles: Mapping[str, St
     def split(values: Sequence[Any], count: int) -> list[Sequence[Any]]:
         short, longer = divmod(len(values), count)  # as matplotlib fills its columns
         starts = [index * short + min(index, longer) for index in range(count + 1)]
-        return [values[start:stop] for start, stop in zip(starts, starts[1:], strict=False)]
+        return [values[start:stop] for start, stop in pairwise(starts)]
 
     fitting = (n for n in range(len(texts), 1, -1) if sum(map(max, split(widths, n))) <= room)
     columns = math.ceil(len(texts) / math.ceil(len(texts) / next(fitting, 1)))
@@ -160,7 +161,7 @@ def _add_legend(figure: Figure, panels: Sequence[Panel], styles: Mapping[str, St
 
 
 class _Grid:
-    """Panels in rows. A label or scale that all the panels share is written once a row or column."""
+    """Panels in rows. A label or scale that all share is written once a row or column."""
 
     def __init__(self, figure: Figure, panels: list[Panel], styles: Mapping[str, Style]) -> None:
         self.figure, self.panels = figure, panels
@@ -172,8 +173,9 @@ class _Grid:
         self.one_y_label = len({panel.y_label for panel in panels}) == 1
         self.one_y_scale = len({(scales_of(p)[1], p.percent_y, p.y_label) for p in panels}) == 1
         self.panel_height = min(0.72 * self.width / self.columns, 110 + self.width / 12)
-        if names := panels[0].y_names:
-            self.panel_height = _LINE * (max(names) - min(names) + 1)
+        if panels[0].y_names:
+            scale = scales_of(panels[0])[1]
+            self.panel_height = 1.15 * _LINE * (scale.high - scale.low)
         self.axes = []
         for panel in panels:
             # Ticks are chosen by the axes' size, so this first one must be about right.

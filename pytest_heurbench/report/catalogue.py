@@ -31,11 +31,11 @@ KINDS: dict[str, Callable[..., Chart]] = {
 }
 
 SUMMARY, COMPARISON, NETWORK = "Summary", "Comparison with the baseline", "Network metrics"
-DOMINANCE, INSTANCES = "Dominance", "Instances"
+INSTANCES = "Instances"
 # Sections of other titles go between the two.
 OPENING = (
-    SUMMARY, COMPARISON, "Run time", "Solution quality", "Scaling", "Quality against cost",
-    DOMINANCE, anytime.SECTION, NETWORK, ranking.RANKS, ranking.PROFILES,
+    SUMMARY, COMPARISON, charts.DISTRIBUTIONS, charts.SCALING, charts.TRADE_OFF,
+    anytime.SECTION, NETWORK, ranking.SECTION,
 )  # fmt: skip
 CLOSING = (INSTANCES, FAILED_RUNS)
 
@@ -50,7 +50,7 @@ def figures(table: RunTable) -> dict[str, Any]:
     makers: dict[str, Any] = {}
     for kind, chart in KINDS.items():
         makers[kind] = partial(chart, table)
-        if kind == "sqd" and table.has_objectives:
+        if kind == "sqd" and table.has_objectives and (table.gap != table.gap[:1]).any():
             makers |= {f"sqd_by_{by}": partial(chart, table, by=by) for by in _parameters(table)}
         if kind == "convergence" and 1 < len(classes(table, "size")) <= _MOST_CONVERGENCE_PANELS:
             makers["convergence_by_size"] = partial(chart, table, by="size")
@@ -63,11 +63,11 @@ def sections(table: RunTable, most_cells: int | None = _MOST_CELLS) -> list[Call
         return [partial(summary_section, table)]
     return [
         partial(summary_section, table, detailed=True),
-        lambda: Section("Scaling", tables.scaling_table(table)),
-        lambda: Section(DOMINANCE, tables.dominance_table(table)),
+        lambda: Section(charts.SCALING, tables.scaling_table(table)),
+        lambda: Section(charts.TRADE_OFF, tables.dominance_table(table)),
         lambda: Section(anytime.SECTION, anytime.anytime_table(table)),
         lambda: Section(NETWORK, *network.network_tables(table)),
-        lambda: Section(ranking.RANKS, *ranking.ranking_tables(table)),
+        lambda: Section(ranking.SECTION, *ranking.ranking_tables(table)),
         lambda: Section(INSTANCES, tables.instance_table(table, "gap", most_cells)),
         lambda: Section(INSTANCES, tables.instance_table(table, cost_column(table), most_cells)),
         partial(failed_runs_section, table, _MOST_FAILED_RUNS),
@@ -75,10 +75,11 @@ def sections(table: RunTable, most_cells: int | None = _MOST_CELLS) -> list[Call
 
 
 def summary_section(table: RunTable, *, detailed: bool = False) -> Section:
+    dominance = dominance_lines(table)
     return Section(
         SUMMARY,
         tables.summary_table(table, detailed=detailed),
-        " ".join(dominance_lines(table)),
+        " ".join(dominance if len(dominance) < 4 or not detailed else ()),  # the matrix follows
         *remarks(table),
         tables.records_table(table),
     )

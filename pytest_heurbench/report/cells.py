@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 
 from pytest_heurbench.record import Objective, components
 from pytest_heurbench.report.model import Cell
+from pytest_heurbench.wording import gap_text
 
 _UNKNOWN = Cell.of(None)
 
@@ -25,6 +26,13 @@ def number_column(
         else Cell(shown := text(value), value, best=enters and shown == best)
         for value, enters in zip(values, entered, strict=True)
     ]
+
+
+def gap_figure(gap: float, absolute: bool) -> str:
+    """Write a gap for a column: percentages get two decimals, unless those would hide it."""
+    if absolute or not (gap == 0 or 1e-3 <= abs(gap) < 100):
+        return gap_text(gap, absolute, 3 if absolute else 2)
+    return f"{100 * gap:,.2f}%"
 
 
 def objective_cell(value: Objective | None) -> Cell:

@@ -29,18 +29,26 @@ from pytest_heurbench.record import Number
 from pytest_heurbench.report.model import Chart, Panel
 from pytest_heurbench.wording import TIMES, column_label
 
+DISTRIBUTIONS, SCALING, TRADE_OFF = "Run time and quality", "Scaling", "Trade-offs and dominance"
 SHARES: dict[str, Any] = {"y_label": "share of runs", "percent_y": True, "y_limits": (0, 1)}
+_LEVELLING = " Failed runs keep a curve below 100%."
 
 
-def axis_label(of: str) -> str:
-    unit = " (s)" if of in TIMES else " (bytes)" if of == "peak_memory" else ""
-    return column_label(of) + unit
+def column_axis(of: str, axis: str, prefix: str = "") -> dict[str, Any]:
+    """Return the label and unit of a panel's axis that shows a column."""
+    label = prefix + column_label(of) + " (bytes)" * (of == "peak_memory")
+    return {f"{axis}_label": label, f"seconds_{axis}": of in TIMES}
 
 
 def gap_axis(table: RunTable, axis: str, prefix: str = "") -> dict[str, Any]:
     """Return the label and unit of a panel's axis of gaps."""
     absolute = absolute_gaps(table)
-    kinds = {facts.kind for facts in table.facts.values()}
+    facts = table.facts.values()
+    kinds = {
+        "optimum" if f.kind == "best known" and f.proven == f.reference else f.kind for f in facts
+    }
+    if kinds == {"optimum", "best known"}:
+        kinds.remove("optimum")
     label = "absolute gap" if absolute.all() else "gap"
     if len(kinds) == 1 and not absolute.all():
         label += f" to {kinds.pop().replace('proven ', '')}"
@@ -58,6 +66,17 @@ def spans_decades(table: RunTable, gaps: Floats) -> bool:
 def add_distribution(panel: Panel, name: str, curve: StepFunction) -> None:
     """Draw a distribution from edge to edge, so that it is seen to level off."""
     panel.steps(name, np.r_[-np.inf, curve.x, np.inf], np.r_[0, curve.y, curve.success_rate])
+
+
+def with_one_x_scale(chart: Chart) -> Chart:
+    """Make panels comparable at a glance. Gaps on a linear axis are seen from 0."""
+    x = np.concatenate([[], *(mark.x for panel in chart.panels for mark in panel.marks)])
+    for panel in chart.panels:
+        shown = x[np.isfinite(x) & (x > 0 if panel.log_x else True)]
+        if len(shown):
+            shown = np.r_[shown, 0] if panel.percent_x and not panel.log_x else shown
+            panel.x_limits = shown.min(), shown.max() if shown.any() else 0.01
+    return chart
 
 
 def groups(table: RunTable, by: str | None) -> dict[str, Mask]:
@@ -80,15 +99,16 @@ def rtd_chart(
     of = of or cost_column(table, "wall_time")
     chart = Chart(
         "Run-time distribution (RTD)",
-        "The share of runs that finished within a given cost: further left is faster, and a curve "
-        "that ends below 100% has failed or killed runs.",
-        section="Run time", x_label=axis_label(of or ""), log_x=True, **SHARES,
+        "The share of runs done by each point: further up and left is better.",
+        section=DISTRIBUTIONS, log_x=True, **column_axis(of or "", "x"), **SHARES,
     )  # fmt: skip
     if of is not None:
-        table = table if size is None else table.where({"size": size})
+        if size is not None and not len(table := table.where({"size": size})):
+            raise InputError(f"{table.name!r} has no run of size {size!r}.")
         costs = cost(table, slice(None), of)
         for title, name, runs in _samples(table, by):
             add_distribution(chart.panel(title), name, StepFunction.of(costs[runs]))
+        chart.caption += _LEVELLING * bool(np.isinf(costs).any())
     return chart
 
 
@@ -97,14 +117,13 @@ def sqd_chart(table: RunTable, of: str = "gap", by: str | None = None) -> Chart:
     if of in GAPS and not table.has_objectives:
         return Chart("")
     values = quality(table, slice(None), of)
-    axes = {"x_label": axis_label(of)}
+    axes = column_axis(of, "x")
     if of in GAPS:
         axes = {**gap_axis(table, "x"), "log_x": spans_decades(table, values)}
     chart = Chart(
         "Solution-quality distribution (SQD)" if by is None else f"SQD by {by}",
-        f"The share of runs that ended within a given {column_label(of)}: further up and left is "
-        "better, and a curve that ends below 100% has runs without a solution.",
-        section="Solution quality", **axes, **SHARES,
+        f"The share of runs within each {column_label(of)}: further up and left is better.",
+        section=DISTRIBUTIONS, **axes, **SHARES,
     )  # fmt: skip
     bounded = np.array([facts.proven is not None for facts in table.facts.values()])[table.instance]
     high = np.where(bounded, table.gap_high, np.inf)
@@ -116,31 +135,32 @@ def sqd_chart(table: RunTable, of: str = "gap", by: str | None = None) -> Chart:
             chart.panel(title).band(name, x, worst(x), best(x), steps=True)
         add_distribution(chart.panel(title), name, StepFunction.of(values[runs]))
     if uncertain.any():
-        chart.caption += " The curve of the gap to the unknown optimum lies in the shaded region."
-    return chart
+        chart.caption += " The curve for the true optimum lies in the shade."
+    chart.caption += _LEVELLING * bool(np.isposinf(values).any())
+    return with_one_x_scale(chart)
 
 
 def scaling_chart(table: RunTable, of: str | None = None) -> Chart:
     """All runs, their means and both growth laws."""
     fits = growth_fits(table, of)
     chart = Chart(
-        "Scaling",
-        "Dots are runs and markers their geometric means. Polynomial growth is straight on the "
-        "log-log axes, exponential growth on the semilog axes.",
-        section="Scaling", x_label="size n", log_y=True,
+        "Growth with the size",
+        "Dots are runs, markers their geometric means: growth is polynomial if they lie on "
+        "the log-log line, and exponential if on the semilog line.",
+        section=SCALING, x_label="size n", log_y=True,
     )  # fmt: skip
     for name, fit in fits.items():
-        ends, y_label = fit.sizes[[0, -1]], axis_label(fit.of)
-        polynomial = chart.panel("log-log", log_x=True, y_label=y_label)
+        ends, axis = fit.sizes[[0, -1]], column_axis(fit.of, "y")
+        polynomial = chart.panel("log-log", log_x=True, **axis)
         polynomial.line(name, ends, fit.predict(ends, "polynomial"))
-        exponential = chart.panel("semilog", y_label=y_label)
+        exponential = chart.panel("semilog", **axis)
         exponential.line(name, ends, fit.predict(ends, "exponential"))
         for panel in (polynomial, exponential):
             panel.points(name, fit.run_sizes, fit.run_costs, faint=True)
             panel.points(name, fit.sizes, fit.means, faint=len(fit.sizes) > 2 * MOST_CLASSES)
     if any(len(fit.censored_sizes) for fit in fits.values()):
         chart.caption += " Sizes with a failed or cut-off run are left out."
-    return chart
+    return with_one_x_scale(chart)
 
 
 def growth_fits(table: RunTable, of: str | None = None) -> dict[str, ScalingFit]:
@@ -156,7 +176,7 @@ def pareto_chart(table: RunTable, of: str | None = None) -> Chart:
     if of is None or not table.has_objectives or len(table.algorithms) < 2:
         return Chart("")
     costs, gaps = cell_means(table, of), cell_means(table, "gap")
-    common = ~np.isnan(gaps).any(axis=1)
+    common = np.asarray(~np.isnan(gaps).any(axis=1))
     if not common.any():
         return Chart("")
     failures = np.isinf(gaps[common]).any()  # a mean would be infinite, and could not be drawn
@@ -168,9 +188,9 @@ def pareto_chart(table: RunTable, of: str | None = None) -> Chart:
         points[name] = float(spent.mean()) if len(spent) else math.inf, float(gap)
     drawn = {name: point for name, point in points.items() if math.isfinite(sum(point))}
     chart = Chart(
-        "Quality against cost",
-        "Lower left is better. No algorithm on the grey Pareto front is beaten in both.",
-        section="Quality against cost", x_label=f"mean {axis_label(of)}", log_x=True,
+        f"Quality against {'time' if of in TIMES else column_label(of)}",
+        "Lower left is better: nothing beats an algorithm on the Pareto front in both.",
+        section=TRADE_OFF, log_x=True, **column_axis(of, "x", "mean "),
         log_y=spans_decades(table, np.array([gap for _, gap in drawn.values()]))
         and all(gap > 0 for _, gap in drawn.values()),
         **gap_axis(table, "y", "median " if failures else "mean "),
@@ -181,6 +201,8 @@ def pareto_chart(table: RunTable, of: str | None = None) -> Chart:
         x_front, y_front = np.array([drawn[name] for name in pareto_front(drawn)]).T
         corners = np.r_[np.repeat(x_front, 2), np.inf], np.r_[np.inf, np.repeat(y_front, 2)]
         chart.panel().guide(*corners, "Pareto front")
+        if not chart.panel().log_y:  # seen from 0, a small difference looks small
+            chart.panel().y_limits = min(0, *y_front), max(0, *(y for _, y in drawn.values()))
     if absent := [name for name in points if name not in drawn]:
         chart.caption += f" Beyond the top, with most runs failed: {listed(absent)}."
     return chart

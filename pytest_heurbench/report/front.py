@@ -26,8 +26,13 @@ class Front:
     headline: str
     context: str  # how much ran, when, and on which commit
     verdicts: list[Verdict]  # the worst first
+    folded: list[Verdict]  # those that need no attention, where there are many
     glance: Table
     notes: list[str]
+
+    @property
+    def folded_title(self) -> str:
+        return f"The {'other ' * bool(self.verdicts)}{len(self.folded)} verdicts"
 
 
 def front_of(
@@ -38,14 +43,21 @@ def front_of(
 ) -> Front:
     outcome, headline = _headline(tables, verdicts)
     records = [line for table in tables for line in record_lines(table, paths=False)]
+    ordered = sorted(verdicts, key=lambda verdict: OUTCOMES.index(verdict.outcome))
+    folding = sum(map(_quiet, verdicts)) > 4
     return Front(
         outcome=outcome,
         headline=headline,
         context=_context(tables),
-        verdicts=sorted(verdicts, key=lambda verdict: OUTCOMES.index(verdict.outcome)),
+        verdicts=[v for v in ordered if not (folding and _quiet(v))],
+        folded=[v for v in ordered if folding and _quiet(v)],
         glance=_glance(tables, verdicts, sections),
         notes=[*records, *machine_remarks(tables), *notes],
     )
+
+
+def _quiet(verdict: Verdict) -> bool:
+    return verdict.outcome in ("passed", "not gated") and not verdict.warnings
 
 
 def _headline(tables: Sequence[RunTable], verdicts: Sequence[Verdict]) -> tuple[Outcome, str]:

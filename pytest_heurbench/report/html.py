@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from functools import cache
 from html import escape
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
     from pytest_heurbench.report.front import Front
     from pytest_heurbench.report.parts import Part
 
+_POWER = re.compile(r"\^(n|-?[\d.]+)")
 _PAGE = 200  # rows shown at a time, so that a table of thousands stays quick
 
 
@@ -49,4 +51,7 @@ def _cell(cell: Cell, numeric: bool, tag: str = "td") -> str:
         attributes += " data-v" if cell.value is None else f' data-v="{cell.value:.10g}"'
     if cell.best or cell.tone:
         attributes += f' class="{escape(("best " * cell.best + cell.tone).strip())}"'
-    return f"<{tag}{attributes}>{escape(cell.text)}</{tag}>"
+    text = escape(cell.text)
+    if cell.value is not None and "^" in text:
+        text = _POWER.sub(r"<sup>\1</sup>", text)
+    return f"<{tag}{attributes}>{text}</{tag}>"

@@ -8,8 +8,8 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from pytest_heurbench.report.model import Cell, Table
 
-# In characters of \footnotesize: a column of a two-column paper, and the article class's page.
-_COLUMN, _PAGE = 56, 80
+_COLUMN, _PAGE = 229, 345  # points: the article class's text, in two columns and in one
+_CHARACTER, _PADDING = 4.5, 8  # points, in \footnotesize
 _ROWS_A_FLOAT = 40
 _FLOATS_IN_WAITING = 12  # LaTeX stops with an error when too many wait for a page
 
@@ -35,8 +35,10 @@ _SYMBOLS = {
 }  # fmt: skip
 _ACCENTS = dict(zip("\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u030a\u030b\u030c\u0327",
                     "`'^~=u.\"rHvc", strict=True))  # fmt: skip
-_RAISED = "⁻⁰¹²³⁴⁵⁶⁷⁸⁹ⁿ"
+_RAISED = "⁻⁰¹²³⁴⁵⁶⁷⁸⁹ⁿᵃ"
 _SPECIAL = re.compile(rf"[{_RAISED}]+|-(?=-)|(?<![^ (\[])-(?=\d)|[^A-Za-z0-9 .,:;()/+=-]")
+_POWER = re.compile(r"\\textasciicircum\{\}(n|-?[\d.]+)")
+_EXPONENT = re.compile(r"(?<=\d)e([-+]\d+)")
 
 
 def escape(text: str) -> str:
@@ -62,7 +64,7 @@ def _replacement(match: re.Match[str]) -> str:
         return _SYMBOLS[text]
     if text.isascii() and text.isprintable():
         return text
-    letter, *accents = unicodedata.normalize("NFD", text)
+    letter, *accents = list(unicodedata.normalize("NFD", text))
     if letter.isascii() and len(accents) == 1 and accents[0] in _ACCENTS:
         return f"\\{_ACCENTS[accents[0]]}{{{letter}}}"
     code = f"{{[U+{ord(text):04X}]}}"  # pdfLaTeX would stop at the character itself
@@ -71,7 +73,7 @@ def _replacement(match: re.Match[str]) -> str:
 
 def _floats(table: Table) -> Iterator[str]:
     widths = [
-        max(*map(len, _heading_lines(title)), *(len(row[column].text) for row in table.rows)) + 2
+        max(map(_width, [*_heading_lines(title), *(row[column].text for row in table.rows)]))
         for column, title in enumerate(table.columns)
     ]
     caption = f"{table.title}. {table.caption}".strip()
@@ -91,7 +93,12 @@ def _floats(table: Table) -> Iterator[str]:
             caption = f"{table.title} (continued)."
 
 
-def _column_groups(widths: Sequence[int]) -> list[list[int]]:
+def _width(text: str) -> float:
+    wide = len(re.findall(r"[%±∞mwA-Z]|(?<=\d)e[-+]", text))
+    return _CHARACTER * (len(text) + 0.7 * wide) + _PADDING
+
+
+def _column_groups(widths: Sequence[float]) -> list[list[int]]:
     """Split the columns into groups that fit the page, each led by the first column."""
     groups = [[0]]
     for column in range(1, len(widths)):
@@ -130,4 +137,7 @@ def _tabular(table: Table, rows: Sequence[Sequence[Cell]], columns: list[int]) -
 
 def _cell(cell: Cell) -> str:
     text = escape(cell.text)
+    if cell.value is not None:  # a number, so ^ and e mean powers
+        text = _POWER.sub(lambda found: f"$^{{{found[1]}}}$", text)
+        text = _EXPONENT.sub(lambda found: rf"${{\times}}10^{{{int(found[1])}}}$", text)
     return rf"\textbf{{{text}}}" if cell.best else text

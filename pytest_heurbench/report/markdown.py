@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import html
 import re
 from collections.abc import Iterable
 
@@ -51,11 +52,17 @@ def verdicts_markdown(verdicts: Iterable[Verdict]) -> str:
     """Render verdicts as a list, each with its details."""
     lines = []
     for verdict in verdicts:
-        gate = escape(f"{verdict.experiment}: {verdict.gate}")
+        gate = escape(": ".join(filter(None, [verdict.experiment, verdict.gate])))
         outcome = f"{_MARKS[verdict.outcome]} **{verdict.outcome}**"
         lines.append(f"- {outcome} {gate}. {escape(verdict.summary)}")
         lines += [f"  - {escape(line)}" for line in (*verdict.details, *verdict.warnings)]
     return "\n".join(lines)
+
+
+def folded(title: str, body: str) -> str:
+    """Hide Markdown under a title that opens it; nothing if there is none."""
+    summary = html.escape(" ".join(title.split()))
+    return body and f"<details><summary>{summary}</summary>\n\n{body}\n\n</details>"
 
 
 def joined(*blocks: str) -> str:

@@ -43,6 +43,8 @@ class Panel:
     log_y: bool = False
     percent_x: bool = False  # show 0.05 as 5%
     percent_y: bool = False
+    seconds_x: bool = False  # show 0.002 as 2 ms
+    seconds_y: bool = False
     x_limits: tuple[float, float] | None = None
     y_limits: tuple[float, float] | None = None
     y_names: dict[float, str] | None = None  # names at these heights, in place of a y scale

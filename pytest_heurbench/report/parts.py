@@ -37,15 +37,6 @@ class Card:
     title: str
     blocks: list[str | Table | Code | Shown] = field(default_factory=list)
 
-    @property
-    def width(self) -> int:
-        """How many of the page's three columns it fills."""
-        figures = sum(isinstance(block, Shown) for block in self.blocks)
-        tables = [block for block in self.blocks if isinstance(block, Table)]
-        others = len(self.blocks) - figures - len(tables)
-        narrow = all(len(table.columns) < 8 and self.title == "Dominance" for table in tables)
-        return min(3, len(self.blocks)) if narrow and not others else 3
-
 
 @dataclass(frozen=True, slots=True)
 class Part:

@@ -21,7 +21,7 @@ _THEMED = {
     **{colour: f"colour{number}" for number, colour in enumerate(COLOURS)},
 }  # fmt: skip
 _COLOUR = re.compile("|".join(_THEMED))
-_FINE_DIGITS = re.compile(r"(?<=\.\d\d)\d+")
+_FINE_DIGITS = re.compile(r"(?<=\.\d)\d+")
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -72,21 +72,35 @@ def _tag_algorithms(figure: Figure, algorithms: Sequence[str]) -> None:
 def _inline(svg: bytes) -> str:
     root = ElementTree.fromstring(svg)
     for element in root.iter():
-        element.tag = element.tag.rpartition("}")[2]
-        attributes = element.attrib
-        if element.tag == "g":  # these names repeat in every figure
-            kind, _, rest = attributes.pop("id", "").partition("-")
-            if kind == "algorithm":
-                attributes["data-algorithm"] = rest.partition("-")[0]
-        if link := attributes.pop("{http://www.w3.org/1999/xlink}href", None):
-            attributes["href"] = link
-        if style := attributes.get("style"):
-            attributes["style"] = _COLOUR.sub(lambda found: f"var(--{_THEMED[found[0]]})", style)
-        for key in attributes.keys() & {"d", "x", "y"}:
-            attributes[key] = _FINE_DIGITS.sub("", " ".join(attributes[key].split()))
-        element.tail = None
-        if element.tag != "text":
-            element.text = None  # also empties a style sheet that would apply to the whole page
+        _adapt(element)
+    for group in root.iter("g"):
+        styles = {child.get("style") if child.tag == "use" else None for child in group}
+        if len(styles) == 1 and (style := styles.pop()):  # markers: say their colour once
+            group.set("style", style)
+            for marker in group:
+                del marker.attrib["style"]
     root.remove(root.findall("metadata")[0])
     root.attrib = {"viewBox": root.attrib["viewBox"], "aria-hidden": "true"}
     return ElementTree.tostring(root, encoding="unicode")
+
+
+def _adapt(element: ElementTree.Element) -> None:
+    """Make an element small, themed, and harmless beside other figures."""
+    element.tag = element.tag.rpartition("}")[2]
+    attributes = element.attrib
+    if element.tag == "g":  # these names repeat in every figure
+        kind, _, rest = attributes.pop("id", "").partition("-")
+        if kind == "algorithm":
+            attributes["data-algorithm"] = rest.partition("-")[0]
+    if link := attributes.pop("{http://www.w3.org/1999/xlink}href", None):
+        attributes["href"] = link
+    if style := attributes.get("style"):
+        attributes["style"] = _COLOUR.sub(lambda found: f"var(--{_THEMED[found[0]]})", style)
+    for key in attributes.keys() & {"d", "x", "y"} if "id" not in attributes else ():
+        spaced = " ".join(attributes[key].split())
+        attributes[key] = _FINE_DIGITS.sub(
+            "", spaced if "C" in spaced else spaced.replace(" L", "")
+        )
+    element.tail = None
+    if element.tag != "text":
+        element.text = None  # also empties a style sheet that would apply to the whole page

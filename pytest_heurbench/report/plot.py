@@ -40,7 +40,7 @@ def plot(
     panel: str | None = None,
     **options: Any,
 ) -> Figure:
-    """Draw a figure. ``ax`` is one ``Axes``, or one for each panel; ``panel`` picks one by title."""
+    """Draw a figure. ``ax`` is one ``Axes`` or one a panel; ``panel`` picks one by title."""
     axes = [] if ax is None else list(np.ravel(ax))
     if not all(isinstance(each, Axes) for each in axes):
         raise InputError(f"ax takes matplotlib Axes, not {ax!r}. Pass other options by name.")

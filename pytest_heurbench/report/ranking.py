@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Literal
 from weakref import WeakKeyDictionary
 
@@ -14,60 +15,65 @@ from pytest_heurbench.analysis.run_table import RunTable
 from pytest_heurbench.errors import InputError, counted
 from pytest_heurbench.report.anytime import target_text, trace_axis
 from pytest_heurbench.report.cells import number_column
-from pytest_heurbench.report.charts import SHARES, add_distribution
+from pytest_heurbench.report.charts import SHARES, add_distribution, with_one_x_scale
 from pytest_heurbench.report.model import Cell, Chart, Table
 from pytest_heurbench.wording import column_label, number_text
 
-RANKS, PROFILES = "Ranks and pairwise tests", "Profiles"
+SECTION = "Ranks and profiles"
 
 _RANKINGS: WeakKeyDictionary[RunTable, Ranking | None] = WeakKeyDictionary()
 
 
 def performance_profile_chart(
-    table: RunTable, of: str | None = None, gap: float | Literal["typical"] | None = "typical"
+    table: RunTable,
+    of: str | None = None,
+    gap: float | Sequence[float] | Literal["typical"] | None = "typical",
 ) -> Chart:
-    """Dolan and Moré's profile of the cost to reach ``gap``; with ``None``, of the cost to finish."""
+    """Dolan and Moré's profile of the cost to reach ``gap``, or with ``None``, to finish."""
     if len(table.algorithms) < 2 or len(table.instances) < 2:
         return Chart("")
-    if gap == "typical":
-        gap = typical_targets(table)[0] if table.has_objectives and table.valid.any() else None
-    if gap is not None and anytime.has_traces(table):
-        of = trace_axis(table, of)
-    elif not (of := of or cost_column(table, "wall_time")):
+    if isinstance(gap, str):
+        gap = typical_targets(table) if table.has_objectives and table.valid.any() else None
+    traced = gap is not None and anytime.has_traces(table)
+    of = trace_axis(table, of) if traced else of or cost_column(table, "wall_time")
+    if of is None or (
+        gap is not None and not traced and np.isnan(table.column(of)[table.valid]).any()
+    ):
         return Chart("")
-    costs = table.column(of)
-    unmeasurable = (costs <= 0).any() or anytime.has_traces(table)  # a trace may start at 0
+    unmeasurable = traced or (table.column(of) <= 0).any()  # a trace may start at 0
     floor = (1 if of == "evaluations" else 1e-6) if unmeasurable else 0
-    goal = "finished" if gap is None else f"brought to {target_text(table, gap)}"
     chart = Chart(
         "Performance profile",
-        f"The share of instances {goal} within τ times the fastest algorithm's "
-        f"{column_label(of)}: the height at 1 is its wins, and at the right all that it solves.",
-        section=PROFILES, x_label=f"τ: {column_label(of)} relative to the best", log_x=True,
+        f"The share of instances {'finished' if gap is None else 'solved to the target'} within τ "
+        f"times the best algorithm's {column_label(of)}: higher is better.",
+        section=SECTION, x_label=f"{column_label(of)} ratio τ", log_x=True,
         **{**SHARES, "y_label": "share of instances"},
     )  # fmt: skip
-    panel = chart.panel("" if gap is None else target_text(table, gap))
-    for name, curve in profiles.performance_profiles(table, of, gap, floor).items():
-        panel.steps(name, np.r_[1, curve.x, np.inf], np.r_[curve(1), curve.y, curve.success_rate])
+    for target in [None] if gap is None else np.atleast_1d(gap).tolist():
+        panel = chart.panel("" if target is None else target_text(table, target))
+        for name, curve in profiles.performance_profiles(table, of, target, floor).items():
+            shares = np.r_[curve(1), curve.y, curve.success_rate]
+            panel.steps(name, np.r_[1, curve.x, np.inf], shares)
+        panel.x_limits = 1, max(2, *(mark.x[-2] for mark in panel.marks))
     return chart
 
 
-def data_profile_chart(table: RunTable, tolerance: float = 1e-3) -> Chart:
+def data_profile_chart(table: RunTable, tolerance: float | Sequence[float] = (0.1, 0.001)) -> Chart:
     """Moré and Wild's profile, for runs that trace evaluations on instances with a size."""
     chart = Chart(
         "Data profile",
-        f"The share of runs that made {100 * (1 - tolerance):.10g}% of the best progress within "
-        "κ × (size + 1) evaluations: further up and left is better.",
-        section=PROFILES, x_label="κ: evaluations / (size + 1)", log_x=True, **SHARES,
+        "The share of runs that made all but τ of the best progress: higher is better.",
+        section=SECTION, x_label="evaluations / (size + 1)", log_x=True, **SHARES,
     )  # fmt: skip
-    if anytime.has_traces(table) and not np.isnan(table.column("size")).any():
+    if trace_axis(table) and not np.isnan(table.column("size")).any():
         try:
             trace_axis(table, "evaluations")
         except InputError:
             return chart
-        for name, curve in profiles.data_profiles(table, tolerance).items():
-            add_distribution(chart.panel(), name, curve)
-    return chart
+        for share in np.atleast_1d(tolerance).tolist():
+            for name, curve in profiles.data_profiles(table, share).items():
+                add_distribution(chart.panel(f"τ = {share:g}"), name, curve)
+    return with_one_x_scale(chart)
 
 
 def critical_difference_chart(table: RunTable, alpha: float = 0.05, of: str | None = None) -> Chart:
@@ -76,12 +82,12 @@ def critical_difference_chart(table: RunTable, alpha: float = 0.05, of: str | No
     if ranking is None:
         return Chart("")
     count, bars = len(ranking.ranks), len(ranking.cliques)
+    reach = 1 + ranking.critical_difference
     chart = Chart(
         "Critical-difference diagram",
-        f"Mean ranks by {column_label(ranking.of)} over {counted(len(ranking.instances), 'instance')}"
-        f": further left is better. Nemenyi's test at α = {alpha:g} cannot tell apart the "
-        "algorithms that a thick bar joins.",
-        section=RANKS, x_label="mean rank (1 is best)", x_limits=(1, count),
+        f"Mean ranks by {column_label(ranking.of)}: further left is better, and a thick bar joins "
+        f"those that Nemenyi's test cannot tell apart at α = {alpha:g}.",
+        section=SECTION, x_label="mean rank (1 is best)", x_limits=(1, max(count, reach)),
     )  # fmt: skip
     rows = {-0.5 * bars - row - 0.8: name for row, name in enumerate(ranking.ranks)}
     names = {y: f"{name} ({ranking.ranks[name]:.2f})" for y, name in rows.items()}
@@ -92,7 +98,6 @@ def critical_difference_chart(table: RunTable, alpha: float = 0.05, of: str | No
         panel.steps(name, [-np.inf, mean_rank, mean_rank], [y, y, np.inf])
     for row, clique in enumerate(ranking.cliques):
         panel.bar(ranking.ranks[clique[0]], ranking.ranks[clique[-1]], -0.5 * row - 0.3)
-    reach = 1 + ranking.critical_difference
     panel.guide([1, 1, 1, reach, reach, reach], bottom + np.array([2, -2, 0, 0, 2, -2]) / 10)
     return chart
 
@@ -108,16 +113,14 @@ def ranking_tables(table: RunTable) -> list[Table]:
         ["algorithm", "mean rank"],
         list(zip(ranking.ranks, mean_ranks, strict=True)),
         f"1 is best. Friedman's test over the {instances} that all algorithms ran: χ² = "
-        f"{number_text(ranking.statistic)}, p = {number_text(ranking.p_value, 2)}.",
+        f"{number_text(ranking.statistic)}, p {_p_text(ranking.p_value, '= ')}.",
     )
     rows = [
         [
             pair.a,
             pair.b,
             Cell(f"{pair.wins}/{pair.ties}/{pair.losses}", pair.wins - pair.losses),
-            Cell(
-                number_text(pair.adjusted_p_value, 2), pair.adjusted_p_value, best=pair.significant
-            ),
+            Cell(_p_text(pair.adjusted_p_value), pair.adjusted_p_value, best=pair.significant),
             Cell(f"{pair.a12:.2f}", pair.a12),
         ]
         for pair in ranking.pairs
@@ -127,10 +130,14 @@ def ranking_tables(table: RunTable) -> list[Table]:
         ["A", "B", "win/tie/loss", "p", "A12"],
         rows,
         f"A against B over {instances}. p is from Wilcoxon's signed-rank test with Holm's "
-        f"correction, in bold at or below {ranking.alpha:g}. Vargha and Delaney's A12 is the chance "
-        "that a run of A beats a run of B.",
+        f"correction, in bold at or below {ranking.alpha:g}. Vargha and Delaney's A12 is the "
+        "chance that a run of A beats a run of B.",
     )
     return [ranks, pairs]
+
+
+def _p_text(p: float, equals: str = "") -> str:
+    return "< 0.0001" if p < 1e-4 else f"{equals}{p:#.2g}"
 
 
 def _default_ranking(table: RunTable) -> Ranking | None:

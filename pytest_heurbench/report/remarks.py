@@ -58,7 +58,7 @@ def remarks(table: RunTable) -> list[str]:
 
 
 def machine_remarks(tables: Iterable[RunTable]) -> list[str]:
-    """Return what distorts the times of all experiments."""
+    """Return how the conditions of all experiments distort them."""
     machines: list[Machine] = [machine for table in tables for machine in table.machines()]
     lines = []
     if tracers := sorted({machine.tracer for machine in machines if machine.tracer}):
@@ -70,6 +70,12 @@ def machine_remarks(tables: Iterable[RunTable]) -> list[str]:
         )
     if len(cpus := sorted({machine.cpu for machine in machines})) > 1:
         lines.append(f"The machines differ ({listed(cpus)}), so their times do not compare.")
+    versions: dict[str, dict[str, None]] = {}
+    for machine in machines:
+        for name, version in {"Python": machine.python, **machine.packages}.items():
+            versions.setdefault(name, {})[version] = None
+    if mixed := [f"{name} ({', '.join(seen)})" for name, seen in versions.items() if len(seen) > 1]:
+        lines.append(f"The runs were made with different versions of {listed(mixed)}.")
     return lines
 
 
@@ -91,7 +97,7 @@ def _failures(table: RunTable) -> Iterator[str]:
     for one in standings(table):
         if one.failures:
             causes = ", ".join(f"{count:,} {status}" for status, count in one.failures.items())
-            yield f"Failed runs of {one.algorithm}: {causes}."
+            yield f"{one.algorithm} has failed runs, by status: {causes}."
 
 
 def _references(table: RunTable) -> Iterator[str]:

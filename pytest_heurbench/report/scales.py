@@ -11,6 +11,7 @@ from pytest_heurbench.analysis.gaps import Floats
 from pytest_heurbench.report.model import Mark, Panel
 
 _MARGIN = 0.04
+_FEWEST_DECADES = 0.75
 _LARGEST = 1e300  # beyond it, margins and ticks overflow
 _CURVE_COLUMNS = 150  # across a panel: under half a millimetre each
 _CLOUD_POINTS = 1500  # in a panel
@@ -38,6 +39,8 @@ class Scale:
         margin = _MARGIN * (high - low)
         if margin <= 1e-12 * abs(high):
             margin = 0.3 if log else abs(high) / 10 or 0.01
+        if log and limits is None:  # leave room for round ticks, and do not magnify noise
+            margin = max(margin, (_FEWEST_DECADES - (high - low)) / 2)
         ends = np.array([low - margin, high + margin])
         low, high = 10 ** np.clip(ends, -302, 302) if log else ends
         return cls(float(low), float(high), log)

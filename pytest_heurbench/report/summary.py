@@ -10,6 +10,7 @@ from pytest_heurbench.report.context import failed_runs_section
 from pytest_heurbench.report.front import Front
 from pytest_heurbench.report.markdown import (
     escape,
+    folded,
     heading,
     joined,
     section_markdown,
@@ -34,6 +35,7 @@ def summary_markdown(
         heading(f"heurbench: {front.headline}", 1),
         escape(front.context),
         verdicts_markdown(front.verdicts),
+        folded(front.folded_title, verdicts_markdown(front.folded)),
         table_markdown(front.glance) if len(tables) > 1 else "",
         *map(escape, front.notes),
     ]

@@ -8,22 +8,28 @@ from functools import partial
 import numpy as np
 
 from pytest_heurbench.analysis.measures import absolute_gaps
-from pytest_heurbench.analysis.overview import Standing, cell_means, cost_column, standings
+from pytest_heurbench.analysis.overview import (
+    Standing,
+    cell_means,
+    cost_column,
+    leans_exponential,
+    standings,
+)
 from pytest_heurbench.analysis.ranking import mean_interval
 from pytest_heurbench.analysis.records import new_records
 from pytest_heurbench.analysis.run_table import RunTable
 from pytest_heurbench.analysis.scaling import CONFIDENCE, ScalingFit
 from pytest_heurbench.errors import counted, listed
 from pytest_heurbench.gates.dominance_matrix import dominance_pairs
-from pytest_heurbench.report.cells import number_column, objective_cell
-from pytest_heurbench.report.charts import axis_label, growth_fits
+from pytest_heurbench.report.cells import gap_figure, number_column, objective_cell
+from pytest_heurbench.report.charts import growth_fits
 from pytest_heurbench.report.model import Cell, Table
-from pytest_heurbench.wording import column_label, gap_text, number_text, value_text
+from pytest_heurbench.wording import TIMES, column_label, number_text, value_text
 
 
 def gap_format(table: RunTable) -> Callable[[float], str]:
     """Return how a gap over several instances is written: in percent if all are relative."""
-    return partial(gap_text, absolute=bool(absolute_gaps(table).any()))
+    return partial(gap_figure, absolute=bool(absolute_gaps(table).any()))
 
 
 def summary_table(table: RunTable, *, detailed: bool = False) -> Table:
@@ -46,12 +52,12 @@ def summary_table(table: RunTable, *, detailed: bool = False) -> Table:
         columns["median"] = number_column([one.median_gap for one in rows], gap, whole)
         if detailed:
             columns["worst"] = number_column([one.worst_gap for one in rows], gap, whole)
-            caption.append("The interval is a bootstrap interval of the mean gap.")
+            caption.append("The mean gap's interval is by bootstrap.")
     if of:
         sound = [complete and not one.failures for complete, one in zip(whole, rows, strict=True)]
         costs = [one.mean_cost for one in rows]
         columns[column_label(of)] = number_column(costs, partial(value_text, of=of), sound)
-        caption.append(f"The {column_label(of)} is the mean of a run.")
+        caption.append(f"The {column_label(of)} is a run's mean.")
     if any(one.growth for one in rows):
         columns["growth"] = [_growth(one.growth) for one in rows]
     if any(one.growth and one.growth.model == "undecided" for one in rows):
@@ -79,7 +85,7 @@ def instance_table(table: RunTable, of: str | None, most_cells: int | None = Non
         columns["reference"] = [objective_cell(facts[row].reference) for row in shown]
     rows = []
     for row, *lead in zip(shown, *columns.values(), strict=True):
-        text = partial(gap_text, absolute=facts[row].absolute)
+        text = partial(gap_figure, absolute=facts[row].absolute)
         shows = text if of == "gap" else partial(value_text, of=of)
         rows.append([*lead, *number_column(means[row].tolist(), shows, sound[row].tolist())])
     caption = "The best of each row is in bold." if len(table.algorithms) > 1 else ""
@@ -102,23 +108,25 @@ def scaling_table(table: RunTable) -> Table | None:
         [
             name,
             fit.model,
-            _estimate(fit.exponent, fit.exponent_interval),
-            _estimate(fit.base, fit.base_interval, digits=4),
-            _estimate(fit.constant, fit.constant_interval, digits=2),
+            _estimate(fit.exponent, fit.exponent_interval, ".2f"),
+            _estimate(fit.base, fit.base_interval, ".3f" if fit.base > 1.01 else ".5f"),
+            _estimate(fit.constant, fit.constant_interval, "#.2g"),
             len(fit.sizes),
         ]
         for name, fit in fits.items()
     ]
+    of = cost_column(table) or ""
+    measure = column_label(of) + " in seconds" * (of in TIMES)
     caption = (
-        f"T is the {axis_label(cost_column(table) or '')}, with {CONFIDENCE:.0%} intervals. c "
-        "belongs to c·bⁿ where growth is exponential, and to c·n^α otherwise. Telling the two "
-        "apart takes five sizes or more."
+        f"Fits of T = c·nᵃ and T = c·bⁿ to the {measure}, with "
+        f"{CONFIDENCE:.0%} intervals; c is the first's unless growth is exponential. Telling the "
+        "two apart takes five sizes or more."
     )
     for name, fit in fits.items():
         if len(fit.censored_sizes):
             sizes = listed(f"{size:g}" for size in fit.censored_sizes)
             caption += f" Left out for {name}, with failed or cut-off runs: n = {sizes}."
-    columns = ["algorithm", "growth", "α in T = c·n^α", "b in T = c·bⁿ", "c", "sizes"]
+    columns = ["algorithm", "growth", "exponent a", "base b", "constant c", "sizes"]
     return Table("Growth laws", columns, rows, caption)
 
 
@@ -138,8 +146,8 @@ def dominance_table(table: RunTable) -> Table | None:
         "Dominance matrix",
         ["algorithm", *(f"({n})" for n in range(1, len(names) + 1))],
         rows,
-        "+: the row's algorithm dominates the column's in quality (it is significantly better, "
-        "and its SQD is nowhere below). −: it is dominated. ·: neither is shown.",
+        "A + says that the row's algorithm dominates the column's in quality (it is significantly "
+        "better, and its SQD is nowhere below), a − the reverse, and a dot neither.",
     )
 
 
@@ -170,15 +178,18 @@ def _interval(table: RunTable, one: Standing) -> Cell:
     return Cell(f"[{low}, {high}]", ends[0])
 
 
-def _estimate(value: float, interval: tuple[float, float], digits: int = 3) -> Cell:
-    shown, low, high = (number_text(number, digits) for number in (value, *interval))
+def _estimate(value: float, interval: tuple[float, float], form: str) -> Cell:
+    shown, low, high = (
+        format(number, form).rstrip(".") if abs(number) < 10 else number_text(number)
+        for number in (value, *interval)
+    )
     return Cell(f"{shown} [{low}, {high}]", value)
 
 
 def _growth(fit: ScalingFit | None) -> Cell:
     if fit is None:
         return Cell.of(None)
-    if fit.model == "exponential":
-        return Cell(f"{fit.base:.{3 if fit.base >= 1.1 else 5}g}^n", np.inf)
     doubt = "?" if fit.model == "undecided" else ""
+    if leans_exponential(fit):
+        return Cell(f"{fit.base:.{2 if fit.base >= 1.1 else 4}f}^n{doubt}", np.inf)
     return Cell(f"n^{round(fit.exponent, 2) + 0.0:.2f}{doubt}", fit.exponent)

@@ -24,7 +24,7 @@ def experiment_lines(table: RunTable) -> list[str]:
     lines = wrapped([f"{table.name}: {summary.title}"])
     lines += table_lines(summary)
     if network := network_summary(table):
-        lines += ["", *table_lines(network), *wrapped([network.caption], _INDENT)]
+        lines += ["", *table_lines(_narrowed(network)), *wrapped([network.caption], _INDENT)]
     sentences = [*dominance_lines(table), *record_lines(table), *remarks(table)]
     return lines + wrapped(sentences, _INDENT)
 
@@ -45,10 +45,10 @@ def table_lines(table: Table) -> list[str]:
     """Align a table. A name that does not fit its column gets a line of its own, uncut."""
     if table.empty:
         return []
-    rows = [list(map(_plain, table.columns)), *([_plain(c.text) for c in r] for r in table.rows)]
-    widths = [max(map(_width, column)) for column in zip(*rows, strict=True)]
+    rows = _texts(table)
+    widths = _widths(rows)
     names = [column for column, numeric in enumerate(table.numeric) if not numeric] or [0]
-    while len(_INDENT) + sum(widths) + 2 * (len(widths) - 1) > WIDTH:
+    while _too_wide(widths):
         widest = max(names, key=widths.__getitem__)
         if widths[widest] <= _SHORTEST_NAME:
             widest = widths.index(max(widths))
@@ -65,6 +65,27 @@ def table_lines(table: Table) -> list[str]:
             cells.append(padding + text if numeric else text + padding)
         lines.append((_INDENT + "  ".join(cells)).rstrip())
     return lines
+
+
+def _narrowed(table: Table) -> Table:
+    """Leave out a first column that never changes, and the last numbers that do not fit."""
+    start = int(len({row[0].text for row in table.rows}) == 1)
+    widths, stop = _widths(_texts(table)), len(table.columns)
+    while sum(table.numeric[start:stop]) > 2 and _too_wide(widths[start:stop]):
+        stop -= 1
+    return Table(table.title, table.columns[start:stop], [row[start:stop] for row in table.rows])
+
+
+def _texts(table: Table) -> list[list[str]]:
+    return [list(map(_plain, table.columns)), *([_plain(c.text) for c in r] for r in table.rows)]
+
+
+def _widths(rows: list[list[str]]) -> list[int]:
+    return [max(map(_width, column)) for column in zip(*rows, strict=True)]
+
+
+def _too_wide(widths: list[int]) -> bool:
+    return len(_INDENT) + sum(widths) + 2 * (len(widths) - 1) > WIDTH
 
 
 def _plain(text: str) -> str:

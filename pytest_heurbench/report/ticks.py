@@ -10,21 +10,23 @@ import numpy as np
 from matplotlib.axis import Axis
 from matplotlib.ticker import FuncFormatter, Locator, MaxNLocator, NullLocator
 
+from pytest_heurbench.wording import time_text
+
 _RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 DIGIT_WIDTH = 0.62  # of the font's size
 
 
-def set_ticks(axis: Axis, *, percent: bool, font_size: float) -> None:
-    """Give an axis as many round ticks as its length has room for."""
-    locator = _Ticks(percent, font_size)
+def set_ticks(axis: Axis, unit: str, font_size: float) -> None:
+    """Give an axis as many round ticks as its length has room for. ``unit`` is %, s or none."""
+    locator = _Ticks(unit, font_size)
     axis.set_major_locator(locator)
     axis.set_minor_locator(NullLocator())
     axis.set_major_formatter(FuncFormatter(lambda value, _: locator.label(value)))
 
 
 class _Ticks(Locator):
-    def __init__(self, percent: bool, font_size: float) -> None:
-        self._percent = percent
+    def __init__(self, unit: str, font_size: float) -> None:
+        self._unit = unit
         self._font_size = font_size
         self._labels: dict[float, str] = {}
 
@@ -36,7 +38,7 @@ class _Ticks(Locator):
         low, high = sorted(axis.get_view_interval())
         log = axis.get_scale() == "log"
         ticks, self._labels = _choose(
-            low, high, log, self._percent, length / self._font_size, horizontal
+            low, high, log, self._unit, length / self._font_size, horizontal
         )
         return ticks
 
@@ -46,20 +48,18 @@ class _Ticks(Locator):
 
 @lru_cache(maxsize=256)
 def _choose(
-    low: float, high: float, log: bool, percent: bool, room: float, horizontal: bool
+    low: float, high: float, log: bool, unit: str, room: float, horizontal: bool
 ) -> tuple[list[float], dict[float, str]]:
     """Return the densest ticks whose labels keep apart. ``room`` is in font sizes."""
     spread = np.log if log else np.asarray
     per_unit = room / (spread(high) - spread(low))
-    ticks: list[float] = []
-    labels: list[str] = []
-    for candidates in _log_ticks(low, high) if log else _linear_ticks(low, high):
-        inside = [float(tick) for tick in candidates if low <= tick <= high]
-        if len(inside) < 2:
-            continue
-        ticks, labels = inside, _labels(inside, log, percent)
-        needed = DIGIT_WIDTH * max(map(len, labels)) + 0.9 if horizontal else 1.9
-        if len(ticks) <= 7 and np.diff(spread(ticks)).min() * per_unit >= needed:
+    candidates = _log_ticks(low, high) if log else _linear_ticks(low, high)
+    options = [[float(tick) for tick in ticks if low <= tick <= high] for ticks in candidates]
+    options = [ticks for ticks in options if len(ticks) > 1] or [[low, high]]
+    for ticks in (*options, options[-1][::2], options[-1][:: len(options[-1]) - 1]):
+        labels = _labels(ticks, log, unit)
+        needed = DIGIT_WIDTH * max(map(len, labels)) + 0.7 if horizontal else 1.9
+        if 1 < len(ticks) <= 7 and np.diff(spread(ticks)).min() * per_unit >= needed:
             break
     return ticks, dict(zip(ticks, labels, strict=True))
 
@@ -81,18 +81,20 @@ def _log_ticks(low: float, high: float) -> Iterator[Sequence[float]]:
         yield [10.0**power for power in powers if power % stride == 0]
 
 
-def _labels(ticks: list[float], log: bool, percent: bool) -> list[str]:
+def _labels(ticks: list[float], log: bool, unit: str) -> list[str]:
     """Write all the ticks of an axis in one notation."""
-    values = [100 * tick if percent else tick for tick in ticks]
-    sizes = [abs(value) for value in values if value]
+    if unit == "s" and min(ticks) >= 0:
+        return [time_text(tick, 6) if tick < 1 else f"{tick:,.12g} s" for tick in ticks]
+    values = [100 * tick if unit == "%" else tick for tick in ticks]
+    sizes = [abs(value) for value in values if value] or [1.0]
     if min(sizes) < 0.000_999 or max(sizes) > (1e4 if log else 1e9):
         texts = [_scientific(value) for value in values]
     elif max(sizes) >= 1e4 and not log and all(size % 500 == 0 for size in sizes):
-        unit, letter = (1e6, "M") if max(sizes) >= 1e6 else (1e3, "k")
-        texts = [f"{value / unit:.12g}{letter}" if value else "0" for value in values]
+        scale, letter = (1e6, "M") if max(sizes) >= 1e6 else (1e3, "k")
+        texts = [f"{value / scale:.12g}{letter}" if value else "0" for value in values]
     else:
         texts = [f"{value + 0.0:.12g}" for value in values]
-    return [text.replace("-", "−") + "%" * percent for text in texts]
+    return [text.replace("-", "−") + unit for text in texts]
 
 
 def _scientific(value: float) -> str:

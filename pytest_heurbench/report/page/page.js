@@ -8,6 +8,13 @@ for (const box of document.querySelectorAll(".switches input")) {
   box.addEventListener("change", apply);
 }
 
+for (const button of document.querySelectorAll("figure button")) {
+  button.addEventListener("click", () => {
+    button.setAttribute("aria-pressed", button.closest("figure").classList.toggle("large"));
+    button.scrollIntoView({ block: "nearest" });
+  });
+}
+
 for (const block of document.querySelectorAll(".table")) {
   const body = block.querySelector("tbody");
   const rows = [...body.rows, ...(block.querySelector("template")?.content.children ?? [])];
