@@ -92,7 +92,7 @@ def _shortfall(measure: Measure, level: float) -> str | None:
     if seeds is None:
         cure = "Nearly all the stored runs failed: add instances that it solves"
     elif measure.deterministic:
-        cure = f"Times vary even where results do not: drop deterministic= and use {seeds} seeds"
+        cure = f"Times vary even where results do not: it needs max_slowdown and {seeds} seeds"
     else:
         cure = f"It needs {seeds} seeds on both sides, or more instances"
     if any(len(block) > 1 for block in measure.blocks):

@@ -82,7 +82,11 @@ def matches(experiment: str, baseline: Results, head: Results) -> Iterator[Match
             else:
                 item = planned.get(key) or stored.get(key) or _unplanned(key)
                 match.pairs.append(Pair(item, old_cells[instance], new_cells[instance]))
-                match.deterministic = old[key][0].deterministic or new[key][0].deterministic
+        match.deterministic = all(
+            table.records[pair.old.start].deterministic
+            or table.records[pair.new.start].deterministic
+            for pair in match.pairs
+        )
         yield match
 
 

@@ -6,7 +6,7 @@ import math
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
 from numbers import Real
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from msgspec import structs
 
@@ -42,21 +42,14 @@ def compare_tables(
 
 
 def compare_results(
-    baseline: Results,
-    head: Results,
-    *,
-    alpha: float = ALPHA,
-    tolerance: Tolerance | None = None,
-    max_slowdown: float | None = None,
-    anytime: bool | None = None,
-    deterministic: Collection[str] = (),
+    baseline: Results, head: Results, *, alpha: float = ALPHA, **options: Any
 ) -> Comparison:
     """Judge a whole suite, with a chance of at most ``alpha`` of any false alarm.
 
     A baseline entry that ``head`` lacks has vanished, unless its plan has it as not selected.
+    The options are those of ``compare_tables``.
     """
-    settings = _Settings(tolerance, max_slowdown, anytime, deterministic)
-    return judge(settings.applied(suite_matches(baseline, head)), Rule(alpha))
+    return judge(_Settings(**options).applied(suite_matches(baseline, head)), Rule(alpha))
 
 
 def suite_matches(baseline: Results, head: Results) -> list[Match]:
@@ -87,10 +80,10 @@ def judge(found: list[Match], rule: Rule) -> Comparison:
 class _Settings:
     """Options that override the markers'."""
 
-    tolerance: Tolerance | None
-    max_slowdown: float | None
-    anytime: bool | None
-    deterministic: Collection[str]
+    tolerance: Tolerance | None = None
+    max_slowdown: float | None = None
+    anytime: bool | None = None
+    deterministic: Collection[str] = ()
 
     def applied(self, found: list[Match]) -> list[Match]:
         self._check(found)

@@ -99,7 +99,7 @@ def _decision(match: Match, result: AlgorithmComparison, look: Look) -> Decision
     if outcome == "cannot judge":
         refused = [finding for finding in findings if finding.outcome == "cannot judge"]
         curable = match.whole and refused and all(finding.too_few_runs for finding in refused)
-        return "continue" if curable and not match.deterministic else "cannot judge"
+        return "continue" if curable else "cannot judge"
     clear = all(_is_clear(finding, look.passes_above) for finding in findings)
     return "pass" if clear else "continue"
 

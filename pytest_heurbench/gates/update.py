@@ -40,7 +40,10 @@ def updated(old: Results, head: Results, vanished: Mapping[ItemKey, bool]) -> Up
     _require_determinism([run for run in records if run.deterministic])
 
     kept = {i.key: i for i in old.plan if i.key not in fresh and not vanished.get(i.key)}
-    records = [run for run in records if not (run.deterministic and run.repeat)]
+    # A deterministic algorithm's repeats add nothing, unless its time is gated.
+    records = [
+        r for r in records if not (r.deterministic and r.repeat) or fresh[r.item].max_slowdown
+    ]
     records += [run for run in old.records if run.item in kept]
     replaced = sum(item.key in fresh for item in old.plan)
     counts = {

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import html
 import os
 from collections import Counter
 from collections.abc import Sequence
@@ -20,6 +19,7 @@ from pytest_heurbench.gates.regression_text import change_text, interval_text, v
 from pytest_heurbench.gates.verdict import Verdict
 from pytest_heurbench.report.markdown import (
     escape,
+    folded,
     heading,
     joined,
     table_markdown,
@@ -67,7 +67,7 @@ def comparison_markdown(
         *map(escape, notes),
         verdicts_markdown(adverse),
         table_markdown(_overview(compared)) if compared else "",
-        _folded("Other gates" if adverse else "Gates", verdicts_markdown(verdicts[len(adverse) :])),
+        folded("Other gates" if adverse else "Gates", verdicts_markdown(verdicts[len(adverse) :])),
     )
     for most_rows in (_MOST_REPORTED, 10, 3):
         text = joined(opening, *(_folded_instances(result, most_rows) for result in compared))
@@ -161,12 +161,7 @@ def _p_value(p: float | None) -> Cell | None:
 def _folded_instances(result: AlgorithmComparison, most: int) -> str:
     tables = (_instances(result, finding, most) for finding in _worth_listing(result))
     title = f"{result.experiment}: {result.algorithm}, by instance"
-    return _folded(title, joined(*map(table_markdown, tables)))
-
-
-def _folded(title: str, body: str) -> str:
-    summary = html.escape(" ".join(title.split()))
-    return body and f"<details><summary>{summary}</summary>\n\n{body}\n\n</details>"
+    return folded(title, joined(*map(table_markdown, tables)))
 
 
 def _cut(text: str) -> str:

@@ -225,6 +225,19 @@ def test_deterministic_algorithms_are_compared_exactly():
     assert imported({"x": [111]}).compare(imported({"x": [110]}), deterministic=["a"]).regressed
 
 
+def test_a_deterministic_algorithms_repeats_serve_the_time_gate():
+    def side(seconds, repeats=8):
+        return suite(runs({"x": [110] * repeats}, deterministic=True, cpu_time=seconds))
+
+    result = compare_results(side(1.0), side(2.0), max_slowdown=1.1)["a"]
+    assert (result.quality.exact, result.quality.outcome, result.regressed) == (
+        True,
+        "passed",
+        True,
+    )
+    assert "Times vary" in refusal(compare_results(side(1.0, 1), side(2.0, 1), max_slowdown=1.1))
+
+
 def test_a_deterministic_algorithm_that_is_not_gets_its_own_message():
     comparison = compare({"x": [110]}, {"x": [111, 112]}, {"deterministic": True})
     assert "declared deterministic, but is not" in refusal(comparison)
