@@ -18,11 +18,13 @@ NotFinite: TypeAlias = Literal["nan", "inf", "-inf"]  # JSON has no such numbers
 FAILS_THE_ITEM: frozenset[Status] = frozenset({"invalid", "error", "crash"})
 BOUND_TOLERANCE = 1e-6
 
-# The columns of Experiment.rows(), before features and metrics, which cannot take these names.
+# The columns of Experiment.rows(), before features and metrics.
 COLUMNS = (
     "experiment", "algorithm", "instance", "seed", "status", "sense", "objective", "lb", "ub",
     "gap", "gap_low", "gap_high", "size", "wall_time", "cpu_time", "evaluations", "peak_memory",
 )  # fmt: skip
+# No feature or metric may take these names, which exports and imports use.
+RESERVED_NAMES = frozenset({*COLUMNS, "optimum", "bound_tolerance"})
 
 
 class Trace(msgspec.Struct, kw_only=True, omit_defaults=True, gc=False):
@@ -41,7 +43,7 @@ class NetworkFacts(msgspec.Struct, kw_only=True, omit_defaults=True, gc=False):
     iteration: int | None = None  # of the last snapshot
     diverged: bool = False
     objective: str | None = None  # the metric that serves as the run's objective
-    unavailable: dict[str, str] = {}  # noqa: RUF012  (msgspec copies it) metric -> reason
+    unavailable: dict[str, str] = {}
 
 
 class RunRecord(msgspec.Struct, kw_only=True, omit_defaults=True, gc=False):

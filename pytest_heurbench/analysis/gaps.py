@@ -46,14 +46,15 @@ def instance_facts(runs: Sequence[RunRecord], objectives: Sequence[Objective]) -
     known_lbs, known_ubs = {run.known_lb for run in runs}, {run.known_ub for run in runs}
     proofs, claims = (lbs, ubs) if minimise else (ubs, lbs)
     known_proofs, known = (known_lbs, known_ubs) if minimise else (known_ubs, known_lbs)
-    _require_one_shape(first.instance, [*objectives, *known])
+    stated = [bound for bound, _ in (*lbs, *ubs)]
+    _require_one_shape(first.instance, [*objectives, *known_lbs, *known_ubs, *stated])
 
     proven = _extreme([*known_proofs, *(bound for bound, _ in proofs)], lowest=not minimise)
     best_known = _extreme(known, lowest=minimise)
-    if best_known is None:
-        # A run that states its own objective as a bound must not become its own reference.
-        best_known = _extreme((bound for bound, own in claims if bound != own), lowest=minimise)
     best = _extreme([best_known, *objectives, *(bound for bound, _ in claims)], lowest=minimise)
+    # A run may state the best known value. Its own objective, or a value that runs beat, is none.
+    if best_known is None and any(bound == best != own for bound, own in claims):
+        best_known = best
 
     contradicted = False
     if proven is not None and best is not None:

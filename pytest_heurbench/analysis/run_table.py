@@ -113,11 +113,14 @@ class RunTable:
             )
 
         kept = [cell for cell in self._all_cells() if matches(self.records[cell.start])]
-        records = [run for cell in kept for run in self.records[cell]]
+        positions = [index for cell in kept for index in range(cell.start, cell.stop)]
+        records = [self.records[index] for index in positions]
         plan = [item for item in self.results.plan if matches(item)]
         narrowed = RunTable(self.name, replace(self.results, records=records, plan=plan))
         # Narrowing changes neither a run's status nor what its gap is measured from.
         narrowed.has_objectives = self.has_objectives
+        narrowed.sense, narrowed.sign = self.sense, self.sign
+        narrowed._gaps = self._gaps[:, positions]
         narrowed.facts = {name: self.facts[name] for name in narrowed.instances}
         return narrowed
 

@@ -64,7 +64,11 @@ class Results:
         names = {item.experiment for item in self.plan} | {run.experiment for run in self.records}
         for name in sorted(names):
             parts[name] = Results(
-                records=[], machines=self.machines, invocations=self.invocations, folder=self.folder
+                records=[],
+                machines=self.machines,
+                invocations=self.invocations,
+                folder=self.folder,
+                notes=self.notes,
             )
         for record in self.records:
             parts[record.experiment].records.append(record)
