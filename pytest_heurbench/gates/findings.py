@@ -31,6 +31,7 @@ class Rule:
     share: float = 1.0  # of alpha, that such a look spends
 
 
+@np.errstate(over="ignore")  # a best observed value near 0 makes gaps too large to square
 def findings(measures: Sequence[Measure], rule: Rule) -> list[Finding]:
     """Judge measures as one family, whose chance of any false alarm is at most alpha."""
     require_alpha(rule.alpha)
