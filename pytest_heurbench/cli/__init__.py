@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import argparse
+import io
 import sys
+import traceback
 from collections.abc import Sequence
 from importlib import import_module
 
@@ -33,6 +35,8 @@ def main(argv: Sequence[str] | None = None) -> int:
             module = import_module(f"{__name__}.{name}")
             module.add_arguments(command)
     arguments = parser.parse_args(words)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a narrow code page must not end a verdict
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         return int(module.run(arguments))
     except (HeurbenchError, OSError) as error:
@@ -40,3 +44,6 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 2
     except KeyboardInterrupt:
         return 130
+    except Exception:  # Python's own exit code, 1, would read as a regression
+        traceback.print_exc()
+        return 2

@@ -125,29 +125,31 @@ class Collection:
         algorithm = variant_name(base, parameters, "-".join(item.callspec._idlist[1:]))
         experiment = marker.experiment or default_experiment(item)
         case = marker.case(experiment, algorithm, base, instance)
+        max_slowdown = marker.setting("max_slowdown", 1, algorithm, base, instance)
         planned = PlannedItem(
             experiment=experiment,
             algorithm=algorithm,
             instance=instance.name,
             test=item.nodeid,
-            seeds=self._seeds(marker, case),
+            # A deterministic algorithm's times still scatter.
+            seeds=self._seeds(marker, once=case.deterministic and max_slowdown is None),
             size=instance.size,
             features=dict(instance.features) or None,
             tolerance=marker.setting("tolerance", 0, algorithm, base, instance) or 0.0,
-            max_slowdown=marker.setting("max_slowdown", 1, algorithm, base, instance),
+            max_slowdown=max_slowdown,
             anytime=marker.anytime,
         )
         self._require_consistent(case, planned)
         item.stash[ENTRY] = self.entries[planned.key] = Entry(case, planned)
         return algorithm, base
 
-    def _seeds(self, marker: Marker, case: Case) -> int | list[int]:
+    def _seeds(self, marker: Marker, *, once: bool) -> int | list[int]:
         settings = self._settings
         # An update is the one moment at which a false claim of determinism can be found out.
         proofs = _DETERMINISM_CHECKS if settings.update_baseline else 1
         if isinstance(marker.seeds, list):
-            return marker.seeds[:proofs] if case.deterministic else marker.seeds
-        if case.deterministic:
+            return marker.seeds[:proofs] if once else marker.seeds
+        if once:
             return proofs
         count = marker.seeds or settings.default_seeds
         if settings.update_baseline:

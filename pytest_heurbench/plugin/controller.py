@@ -50,7 +50,7 @@ class Controller:
     def judging(self) -> Judging:
         collected = self.intake.collected
         assert collected is not None
-        judging = Judging(collected, lambda: self._recorder.results(collected, self._covers))
+        judging = Judging(collected, lambda: self._recorder.results(collected, self.covers))
         self._config.pluginmanager.register(judging)
         return judging
 
@@ -78,7 +78,7 @@ class Controller:
             declared += self.judging.gap_gates()
             declared += self._baseline.gates(
                 collected.plan,
-                self._covers,
+                self.covers,
                 lambda: self.judging.results,
                 skipped_files=collected.skipped_files,
             )
@@ -145,7 +145,7 @@ class Controller:
             for line in self._lines:
                 terminalreporter.write_line(line)
 
-    def _covers(self, file: str) -> bool:
+    def covers(self, file: str) -> bool:
         """Say whether every heuristic test that this file has today is in the plan."""
         collected = self.intake.collected
         whole = collected is not None and file in collected.whole_files

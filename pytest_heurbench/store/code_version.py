@@ -12,7 +12,7 @@ from pathlib import Path
 
 from pytest_heurbench.store.manifest import MANIFEST
 
-_SCRIPTS = frozenset(
+SCRIPTS = frozenset(
     [
         ".py",
         ".jl",
@@ -30,7 +30,7 @@ _SCRIPTS = frozenset(
         ".cfg",
     ]
 )
-_COMPILED = frozenset(
+COMPILED = frozenset(
     [
         ".c",
         ".cc",
@@ -54,18 +54,18 @@ _COMPILED = frozenset(
     ]
 )
 _BINARIES = frozenset([".so", ".pyd", ".dll", ".dylib", ".exe", ".jar"])
-_SKIPPED_FOLDERS = frozenset(["__pycache__", "node_modules", "site-packages", "CMakeFiles"])
-_FOREIGN_MARKS = frozenset(["pyvenv.cfg", "conda-meta", "CACHEDIR.TAG", "CMakeCache.txt"])
+SKIPPED_FOLDERS = frozenset(["__pycache__", "node_modules", "site-packages", "CMakeFiles"])
+FOREIGN_MARKS = frozenset(["pyvenv.cfg", "conda-meta", "CACHEDIR.TAG", "CMakeCache.txt"])
 MOST_FILES = 200_000  # looked at under the root; imported modules count wherever they are
 
 
 def source_digests(root: Path) -> dict[str, str]:
     """Return a digest of each source file, by its path from ``root``."""
     found = list(islice(_files(root), MOST_FILES))
-    sources = {path for path in found if _suffix(path) in _SCRIPTS | _COMPILED}
+    sources = {path for path in found if _suffix(path) in SCRIPTS | COMPILED}
     # Two builds of one source differ, so programs count only where their sources are not here.
-    if not any(_suffix(path) in _COMPILED for path in sources):
-        sources.update(path for path in found if _is_program(path))
+    if not any(_suffix(path) in COMPILED for path in sources):
+        sources.update(path for path in found if is_program(path))
     names = {os.path.relpath(path, root).replace(os.sep, "/"): path for path in sources}
     for module, path in _imported_sources():
         if not path.startswith(f"{root}{os.sep}"):
@@ -84,10 +84,10 @@ def changed_sources(before: Mapping[str, str], after: Mapping[str, str]) -> list
 def _files(root: Path) -> Iterator[str]:
     for folder, folders, files in os.walk(root):
         is_results = MANIFEST in files and ".lock" in files
-        if folder != str(root) and (is_results or not _FOREIGN_MARKS.isdisjoint(folders + files)):
+        if folder != str(root) and (is_results or not FOREIGN_MARKS.isdisjoint(folders + files)):
             folders.clear()
             continue
-        folders[:] = sorted(f for f in folders if f[0] != "." and f not in _SKIPPED_FOLDERS)
+        folders[:] = sorted(f for f in folders if f[0] != "." and f not in SKIPPED_FOLDERS)
         yield from (f"{folder}{os.sep}{name}" for name in files if name[0] != ".")
 
 
@@ -106,7 +106,7 @@ def _suffix(path: str) -> str:
     return os.path.splitext(path)[1].lower()  # noqa: PTH122  (pathlib is ten times slower)
 
 
-def _is_program(path: str) -> bool:
+def is_program(path: str) -> bool:
     return _suffix(path) in _BINARIES or (not _suffix(path) and os.access(path, os.X_OK))
 
 
