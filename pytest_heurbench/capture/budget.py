@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import threading
 from typing import TypeAlias
 
 from pytest_heurbench.record import Status
@@ -17,11 +18,20 @@ class BudgetSpent(BaseException):
     """Unwinds a solver at its budget. Not an ``Exception``, since solvers catch those."""
 
 
+class _BudgetSpentInThread(BudgetSpent, Exception):
+    """A pool of threads passes on only an ``Exception``, and would wait for ever on another."""
+
+
+def budget_spent() -> BudgetSpent:
+    in_main = threading.current_thread() is threading.main_thread()
+    return BudgetSpent() if in_main else _BudgetSpentInThread()
+
+
 def is_budget_spent(error: BaseException | None) -> bool:
     """Recognise ``BudgetSpent``, also after a library has wrapped or grouped it."""
     if error is None or isinstance(error, BudgetSpent):
         return error is not None
-    if type(error).__name__ == "BaseExceptionGroup":
+    if type(error).__name__ in ("BaseExceptionGroup", "ExceptionGroup"):
         return all(map(is_budget_spent, error.exceptions))  # type: ignore[attr-defined]
     return isinstance(error.__cause__, BudgetSpent)
 

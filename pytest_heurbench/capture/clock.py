@@ -34,9 +34,9 @@ def _living_cpu() -> float:
     """Return the CPU time of children that have not ended, such as a pool of workers."""
     if not has_children():
         return 0.0
-    from pytest_heurbench.capture.processes import cpu_time, descendants
+    from pytest_heurbench.capture.processes import cpu_time, own_descendants
 
-    return cpu_time(descendants(os.getpid()))
+    return cpu_time(own_descendants())
 
 
 class Clock:

@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from time import perf_counter, thread_time
 
-from pytest_heurbench.capture.budget import BudgetSpent, grace, out_of_memory, out_of_time
+from pytest_heurbench.capture.budget import budget_spent, grace, out_of_memory, out_of_time
 from pytest_heurbench.capture.clock import Pause
 from pytest_heurbench.capture.processes import ProcessTree, cpu_time, describe_exit, high_water_mark
 from pytest_heurbench.capture.program import Program
@@ -99,7 +99,7 @@ class Command:
             limit = state.case.time_limit
             if limit is not None and now >= state.clock.deadline + grace(limit):
                 state.ending = out_of_time(limit)
-                raise BudgetSpent
+                raise budget_spent()
             if chunk := program.read(min(max(next_sample - now, 0), _SAMPLE_SECONDS)):
                 log.add(chunk)
         give_up = perf_counter() + 1  # on a child of the program's that goes on printing
@@ -112,12 +112,12 @@ class Command:
         limit = state.case.memory_limit
         if limit is not None and self._peak > limit:
             state.ending = out_of_memory(self._peak, limit)
-            raise BudgetSpent
+            raise budget_spent()
 
     def _clean_up(self, program: Program, tree: ProcessTree, state: RunState) -> None:
         if program.process.returncode is None:
             self._stop(tree, state)
-            program.poll()  # on the timer, which so gets the program's CPU time
+            program.process.wait()  # on the timer, which so gets the program's CPU time
         elif tree.has_leftovers():
             self._stop(tree, state)
         program.close()

@@ -9,7 +9,7 @@ from __future__ import annotations
 import math
 import mmap
 from multiprocessing.connection import Connection
-from threading import Lock
+from threading import RLock
 from time import perf_counter
 
 import msgspec
@@ -66,7 +66,7 @@ class Mirror:
         self._reals = memoryview(memory)[64:128].cast("d")
         self._points = _Journal(memory, _HEADER, self._integers, _POINTS)
         self._given = _Journal(memory, _HEADER + 2 * _HALF, self._integers, _GIVEN)
-        self._sending = Lock()
+        self._sending = RLock()
         self._state: RunState | None = None
 
     # The child's side
@@ -108,7 +108,8 @@ class Mirror:
 
     def send(self, *message: object) -> None:
         with self._sending:
-            self.connection.send(message)
+            if not self.connection.closed:
+                self.connection.send(message)
 
     @property
     def told_to_stop(self) -> bool:

@@ -9,6 +9,8 @@ import sys
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
+from functools import lru_cache
+from pathlib import Path
 from typing import TypeVar
 
 import psutil
@@ -36,6 +38,20 @@ def descendants(pid: int) -> list[psutil.Process]:
         return psutil.Process(pid).children(recursive=True)
     except psutil.Error:
         return []
+
+
+def own_descendants() -> list[psutil.Process]:
+    """List them anew only if Linux has started a process since, as timers may ask very often."""
+    try:
+        newest = Path("/proc/loadavg").read_bytes().split()[-1]
+    except OSError:
+        return descendants(os.getpid())
+    return _descendants_as_of(os.getpid(), newest if int(newest) else time.perf_counter())
+
+
+@lru_cache(maxsize=1)
+def _descendants_as_of(pid: int, moment: object) -> list[psutil.Process]:
+    return descendants(pid)
 
 
 def cpu_time(processes: Iterable[psutil.Process]) -> float:

@@ -19,7 +19,7 @@ from pytest_heurbench.capture.state import RunState
 from pytest_heurbench.capture.tracking import tracked
 from pytest_heurbench.capture.values import as_number
 from pytest_heurbench.errors import InputError
-from pytest_heurbench.record import COLUMNS, NetworkFacts, Sense, json_safe
+from pytest_heurbench.record import RESERVED_NAMES, NetworkFacts, Sense, json_safe
 
 if TYPE_CHECKING:
     from pytest_heurbench.capture.command import CommandResult
@@ -127,12 +127,16 @@ class Run:
         if ub is not None:
             given.ub = state.checked(ub, "ub")
         if feasible is not None:
-            given.infeasible = None if feasible else "The run recorded feasible=False."
+            given.feasible = bool(feasible)
         if evaluations is not None:
             self._count_up_to(evaluations)
         for name, value in metrics.items():
-            if name in COLUMNS or name in self.case.instance.features:
-                owner = "a column of the results" if name in COLUMNS else "the instance's feature"
+            if name in RESERVED_NAMES or name in self.case.instance.features:
+                owner = (
+                    "a column of the results"
+                    if name in RESERVED_NAMES
+                    else "the instance's feature"
+                )
                 raise InputError(f"{name!r} is {owner}. Give the metric another name.")
             if value is not None:
                 given.metrics[name] = json_safe(as_number(value, f"The metric {name!r}"))
@@ -239,7 +243,7 @@ class Run:
 
     def fail_softly(self, message: str) -> None:
         """Mark the run ``infeasible``, which ranks it worst and does not fail the test."""
-        self.state.given.infeasible = message
+        self.state.given.soft_failure = message
         self.state.publish()
 
     @property

@@ -10,7 +10,7 @@ import msgspec
 
 from pytest_heurbench import untimed
 from pytest_heurbench.capture.attachments import BoundedLog
-from pytest_heurbench.capture.budget import Ending, grace, is_budget_spent, slack
+from pytest_heurbench.capture.budget import BudgetSpent, Ending, grace, is_budget_spent, slack
 from pytest_heurbench.capture.case import Case
 from pytest_heurbench.capture.clock import Clock, Pause
 from pytest_heurbench.capture.trace import Tracer
@@ -48,8 +48,14 @@ class Given(msgspec.Struct, omit_defaults=True, gc=False):
     lb: Objective | None = None
     ub: Objective | None = None
     metrics: dict[str, Number | NotFinite] = {}
-    infeasible: str | None = None  # the reason
-    invalid: str | None = None
+    feasible: bool = True
+    soft_failure: str | None = None
+    invalid: str | None = None  # the reason
+
+    @property
+    def infeasible(self) -> str | None:
+        """The reason, if the run is."""
+        return self.soft_failure or (None if self.feasible else "The run recorded feasible=False.")
 
 
 class RunState:
@@ -91,8 +97,8 @@ class RunState:
         while self.callbacks:
             try:
                 self.callbacks.pop(0)()
-            except Exception as raised:
-                error = error or raised
+            except (Exception, BudgetSpent) as raised:
+                error = error or (None if is_budget_spent(raised) else raised)
         return error
 
     def finish(self, error: BaseException | None = None) -> RunRecord:
@@ -180,21 +186,20 @@ class RunState:
         given, tracer, limit = self.given, self.tracer, self.case.time_limit
         if given.objective is None:
             return None if given.unsolved else tracer.best
-        if tracer.found_late and tracer.improves(given.objective):
-            late = True
-        elif limit is not None and given.time > limit and tracer.improves(given.objective):
-            late = given.time > limit + (grace if self.watches_budget else slack)(limit)
-        else:
-            late = False
-        if late and tracer.best is None and self.ending is None:
+        late = tracer.found_late or tracer.count[0] > tracer.max_evaluations
+        if limit is not None and given.time > limit:
+            late |= given.time > limit + (grace if self.watches_budget else slack)(limit)
+        if not late or not tracer.improves(given.objective):
+            return given.objective
+        if tracer.best is None and self.ending is None:
             self.ending = "timeout", "The run's only result came after its budget."
-        return tracer.best if late else given.objective
+        return tracer.best
 
     def _add_trace(self, record: RunRecord) -> None:
         """End the trace on the recorded result, and give the record the best bounds traced."""
         tracer = self.tracer
         if not self.given.infeasible:
-            moment = min(self.clock.wall, self.clock.limit)
+            moment = min(self.given.time or self.clock.wall, self.clock.limit)
             count = int(min(tracer.count[0], tracer.max_evaluations))
             tracer.offer(record.objective, record.lb, record.ub, moment, count)
         record.lb, record.ub, record.trace = tracer.lb, tracer.ub, tracer.trace()

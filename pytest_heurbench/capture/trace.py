@@ -28,7 +28,7 @@ _LOG_CELLS, _LINEAR_CELLS, _LATEST = 220, 128, 48  # with two first points, unde
 class Tracer:
     """Keeps the points at which the objective or a bound improved within the budget."""
 
-    best: Any = None
+    best: Objective | None = None
     lb: Any = None
     ub: Any = None
     found_late = False  # a better objective came after the budget

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from pytest_heurbench.capture.budget import BudgetSpent
+from pytest_heurbench.capture.budget import budget_spent
 from pytest_heurbench.capture.trace import Tracer
 from pytest_heurbench.capture.values import as_objective, first_not_finite
 from pytest_heurbench.errors import InputError
@@ -34,7 +34,7 @@ def tracked(function: Callable[..., Any], tracer: Tracer) -> Callable[..., Any]:
         nonlocal bar
         count = tracer.count
         if count[0] >= most or (timed and perf_counter() >= clock.deadline):
-            raise BudgetSpent
+            raise budget_spent()
         if x is _NOTHING:
             value = function(**kwargs)
         else:
@@ -44,12 +44,8 @@ def tracked(function: Callable[..., Any], tracer: Tracer) -> Callable[..., Any]:
             if value >= bar if minimise else value <= bar:
                 return value
             _offer(tracer, value, count[0])
-            if type(tracer.best) is float or (
-                type(tracer.best) is int and abs(tracer.best) < 2**24
-            ):
-                bar = tracer.best  # numpy would round a larger integer to compare it with a float
-            elif type(value) is int and value == tracer.best:
-                bar = value
+            if tracer.best is not None:
+                bar = tracer.best
         elif isinstance(value, list) or getattr(value, "ndim", 0) > 0:
             _offer_population(tracer, value, most)
         else:
@@ -85,7 +81,7 @@ def _offer_population(tracer: Tracer, values: Any, most: int) -> None:
     for position in _candidates(tracer, within):
         _offer(tracer, within[position], before + position + 1)
     if len(within) < len(values):
-        raise BudgetSpent
+        raise budget_spent()
 
 
 def _candidates(tracer: Tracer, values: Any) -> Any:

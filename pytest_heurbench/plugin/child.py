@@ -97,15 +97,17 @@ class Child:
 
     def _make_run(self, state: RunState, number: int) -> None:
         runs, mirror = self._runs, self._mirror
-        if state.clock.running and not self._task.owns_fixtures:
+        if not self._task.owns_fixtures:
+            fixture_reset.disown_finalizers(runs.item)
             state.clock.restart_cpu()
         mirror.follow(state, number, self._expects_timer)
         self._peak.reset()
         error = runs.play(state)
+        if mirror.connection.closed:  # this is a process that the body forked
+            os._exit(0 if error is None else 1)
         self._note_peak(state)
-        if self._task.owns_fixtures:
-            teardown_error = runs.end()
-            error = error or teardown_error
+        teardown_error = runs.end()
+        error = error or teardown_error
         record = state.finish(error)
         if mirror.told_to_stop:  # it outlived SIGTERM, and the parent has the last word
             os._exit(1)

@@ -5,9 +5,15 @@ All use of pytest's private names for this is here. They are the same in pytest 
 
 from __future__ import annotations
 
+import inspect
+from collections.abc import Iterator
+
 import pytest
 
 __tracebackhide__ = True
+
+# Their fixtures undo nothing that would outlast a process.
+_HARMLESS = ("tmpdir", "monkeypatch", "capture", "logging", "recwarn")
 
 
 def own_parameters(item: pytest.Function) -> list[str]:
@@ -22,18 +28,40 @@ def own_parameters(item: pytest.Function) -> list[str]:
 
 def has_own_fixtures(item: pytest.Function) -> bool:
     """Say whether a run can change anything of pytest's besides the item's direct parameters."""
-    if item.cls is not None or "request" in item._fixtureinfo.argnames:
-        return True
+    uses_request = "request" in item._fixtureinfo.argnames
+    return item.cls is not None or uses_request or any(_own_fixtures(item))
+
+
+def has_teardown(item: pytest.Function) -> bool:
+    """Say whether a fixture may need cleaning up after a run, even if the run's process dies."""
     return any(
-        definition.scope == "function"
-        and definition.func.__name__ != "get_direct_param_fixture_func"
-        for definitions in item._fixtureinfo.name2fixturedefs.values()
-        for definition in definitions
+        inspect.isgeneratorfunction(definition.func)
+        or inspect.isasyncgenfunction(definition.func)
+        or "request" in definition.argnames
+        for definition in _own_fixtures(item)
+        if definition.func.__module__.removeprefix("_pytest.") not in _HARMLESS
     )
+
+
+def _own_fixtures(item: pytest.Function) -> Iterator[pytest.FixtureDef[object]]:
+    for definitions in item._fixtureinfo.name2fixturedefs.values():
+        for definition in definitions:
+            is_parameter = definition.func.__name__ == "get_direct_param_fixture_func"
+            if definition.scope == "function" and not is_parameter:
+                yield definition
+
+
+def disown_finalizers(item: pytest.Function) -> None:
+    """In a forked child: leave the present finalizers to the parent, and keep any that follow."""
+    item.session._setupstate.stack[item][0].clear()
 
 
 def tear_down(item: pytest.Function) -> None:
     """Finalize the function-scoped fixtures, and leave the wider ones."""
+    for definition in _own_fixtures(item):
+        # pytest finalizes nothing of a fixture that ended in a BaseException, such as SystemExit.
+        if definition.cached_result is None and definition._finalizers:
+            definition.cached_result = (None, None, None)
     stashed = dict(item.stash._storage)
     try:
         item.session._setupstate.teardown_exact(item.parent)  # type: ignore[arg-type]

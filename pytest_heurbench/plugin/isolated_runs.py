@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import mmap
 import os
 import sys
@@ -24,6 +25,7 @@ from pytest_heurbench.errors import InputError
 from pytest_heurbench.plugin import relay
 from pytest_heurbench.plugin.child import Child, Task
 from pytest_heurbench.plugin.failures import Failure, failure_of
+from pytest_heurbench.plugin.fixture_reset import has_teardown
 from pytest_heurbench.plugin.item_runs import ItemRuns
 from pytest_heurbench.record import FAILS_THE_ITEM, RunRecord
 
@@ -42,12 +44,18 @@ class IsolatedRuns:
         self._todo = deque(runs.job.seeds)
         self._warmup = self._case.warmup
         self._forks = _may_fork(runs)
+        self._has_teardown = has_teardown(runs.item)
         # Fixtures that stay here are torn down even after a crash. A warm-up needs its own.
-        self._keeps_fixtures = self._forks and runs.resets and not self._warmup
+        self._keeps_fixtures = self._forks and self._has_teardown and not self._warmup
         self._state: RunState | None = None  # this process's copy of the next run
 
     def run(self) -> None:
-        if not self._forks or (self._runs.resets and not self._keeps_fixtures):
+        if "subtests" in self._runs.item.fixturenames:
+            raise InputError(
+                "A failed subtest would go unseen in an isolated run. Use plain assertions, "
+                "or isolate=False."
+            )
+        if not self._forks or (self._has_teardown and not self._keeps_fixtures):
             self._runs.start_afresh()
         WATCHDOG.start()
         while self._todo:
@@ -60,6 +68,8 @@ class IsolatedRuns:
                 forwards_prints=relay.prints_need_forwarding(self._runs.item),
             )
             self._supervise(task)
+            if self._todo and not self._keeps_fixtures:
+                self._runs.start_afresh()
 
     def _supervise(self, task: Task) -> None:
         waiting, done = len(self._todo), False
@@ -171,6 +181,7 @@ def _forked(
     mirror = Mirror(mmap.mmap(-1, SIZE))
 
     def serve() -> None:
+        gc.freeze()  # a collection would copy all of the parent's memory, on some run's time
         reader.close()
         mirror.connection = writer
         Child(runs, task, mirror).serve()

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Iterator
 
 import pytest
 
+from pytest_heurbench.capture.budget import is_budget_spent
 from pytest_heurbench.capture.run import Run
 from pytest_heurbench.capture.seeding import seed_globals
 from pytest_heurbench.capture.state import RunState
@@ -38,7 +40,9 @@ class ItemRuns:
 
     @property
     def isolation(self) -> bool | str:
-        return False if self.debugging else self.job.case.isolate
+        """False, "fork", "spawn", or True where the state of this process decides."""
+        wanted = False if self.debugging else self.job.case.isolate
+        return "spawn" if wanted is True and sys.platform != "linux" else wanted
 
     def set_up_first(self) -> None:
         """Take the place of ``item.setup`` in pytest's setup phase."""
@@ -46,9 +50,9 @@ class ItemRuns:
         try:
             self.arguments.renew(run)
             self._build_fixtures()
-        except (Exception, pytest.fail.Exception) as error:
-            only_setup = self.item.config.getoption("setuponly", False)
-            if stops_the_item(error) or self.job.deliver is None or only_setup:
+        except BaseException as error:
+            unstored = self.job.deliver is None or self.item.config.getoption("setuponly", False)
+            if stops_the_item(error) or (unstored and not is_budget_spent(error)):
                 raise
             self._setup_error = error
 
@@ -72,7 +76,7 @@ class ItemRuns:
                 seed_globals(seed)
             else:
                 self.item.funcargs.update(values)
-        except (Exception, pytest.fail.Exception) as error:
+        except BaseException as error:
             self._setup_error = error
         return run.state
 
@@ -81,7 +85,7 @@ class ItemRuns:
         error = self._setup_error or state.execute(self._body)
         if error is not None and stops_the_item(error):
             raise error
-        return error
+        return None if is_budget_spent(error) else error
 
     def end(self) -> BaseException | None:
         """Tear the run's fixtures down, and return the exception that this raised."""
@@ -90,10 +94,10 @@ class ItemRuns:
         if self._rebuilds:
             try:
                 fixture_reset.tear_down(self.item)
-            except (Exception, pytest.fail.Exception) as error:
+            except BaseException as error:
                 if stops_the_item(error):
                     raise
-                return error
+                return None if is_budget_spent(error) else error
         return None
 
     def warm_ups(self, seed: int, count: int) -> Iterator[RunState]:

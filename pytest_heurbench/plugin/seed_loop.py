@@ -89,10 +89,9 @@ class SeedLoop:
             if not (is_skip(error) and runs.failures.shown):  # a skip must not hide a failure
                 raise
         if runs.failures.shown:
-            error = runs.failures.shown.error
             # For a bare message, pytest would complain of a traceback that is hidden altogether.
-            __tracebackhide__ = getattr(error, "pytrace", True)
-            raise error
+            __tracebackhide__ = getattr(runs.failures.shown.error, "pytrace", True)
+            raise runs.failures.shown.error
 
 
 def _run_isolated(runs: ItemRuns) -> None:

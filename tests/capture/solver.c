@@ -58,7 +58,7 @@ int main(int count, char **words) {
         else if (IS("sleep")) usleep(1000 * atoi(words[++i]));
         else if (IS("burn")) for (clock_t end = clock() + 1000 * atol(words[++i]); clock() < end;);
         else if (IS("hold")) hold(atol(words[++i]));
-        else if (IS("leak")) for (int n = 0; n < 200; n++) hold(5), usleep(2000);
+        else if (IS("leak")) for (int n = 0; n < 80; n++) hold(10), usleep(100);
         else if (IS("deaf")) signal(SIGTERM, SIG_IGN);
         else if (IS("hang")) hang();
         else if (IS("fork") || IS("escape")) leave_child(IS("escape"));

@@ -1,9 +1,10 @@
 """External solvers, with the C program of solver.c."""
 
 import pytest
-from capture_support import experiment, linux_only, new_run, survivors
+from capture_support import experiment, finished, linux_only, new_run, survivors
 
 from pytest_heurbench import InputError
+from pytest_heurbench.capture.solver_log import SolverLog
 
 COST = r"cost (\S+)"
 
@@ -78,7 +79,9 @@ def test_a_call_that_cannot_work_says_why(argv, options, words):
 def test_without_isolation_the_limits_still_stop_the_whole_tree(solve, tmp_path):
     steps = ["note", tmp_path / "pids", "deaf", "fork", "escape", "say", "cost 95"]
     hung, _ = solve(*steps, "half", "cost 9", "hang", objective=COST, settings={"time_limit": 0.5})
-    hog, _ = solve(*steps, "sleep", 150, "leak", objective=COST, settings={"memory_limit": 50e6})
+    hog, _ = solve(
+        *steps, "sleep", 150, "leak", "hang", objective=COST, settings={"memory_limit": 50e6}
+    )
     done, _ = solve("note", tmp_path / "pids", "fork")
     assert [(record.status, record.objective) for record in (hung, hog, done)] == [
         ("timeout", 95), ("memory", 95), ("ok", None),
@@ -86,11 +89,16 @@ def test_without_isolation_the_limits_still_stop_the_whole_tree(solve, tmp_path)
     assert survivors(tmp_path / "pids") == []
 
 
-def test_a_result_printed_just_after_the_limit_counts_only_if_it_is_the_only_one(solve):
-    late = ["sleep", 320, "say", "cost 5"]
-    options = {"objective": COST, "settings": {"time_limit": 0.3}}
-    assert solve(*late, **options)[0].objective == 5
-    assert solve("say", "cost 9", *late, **options)[0].objective == 9
+@pytest.mark.parametrize(("early", "objective"), [(b"", 5), (b"cost 9\n", 9)])
+def test_a_result_printed_just_after_the_limit_counts_if_it_is_the_only_one(
+    seconds, early, objective
+):
+    def body(run):
+        log = SolverLog(run, objective=COST, no_solution=None)
+        log.add(early), seconds.spend(10.5), log.add(b"cost 5\n")
+        log.conclude("solver")
+
+    assert finished(body, time_limit=10).objective == objective
 
 
 def test_a_killed_solver_leaves_its_best_and_its_log_in_the_results(pytester, solver):

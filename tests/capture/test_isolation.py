@@ -15,7 +15,7 @@ MISBEHAVING = """
     import logging, resource, signal, subprocess, warnings
 
     @pytest.mark.heuristic(
-        instances=[3], seeds=[1, 2, 3, 4], time_limit=1, memory_limit="400MB", isolate={way!r}
+        instances=[3], seeds=[1, 2, 3, 4], time_limit=2, memory_limit="300MB", isolate={way!r}
     )
     def test_it(run, pytestconfig):
         cost = run.track(lambda x: x)
@@ -35,7 +35,7 @@ MISBEHAVING = """
             resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
             ctypes.string_at(0)
         if run.seed == 3:
-            subprocess.run([{solver!r}, "leak"])
+            subprocess.run([{solver!r}, "leak", "hang"])
 """
 
 
@@ -58,8 +58,8 @@ def test_a_hang_a_crash_and_a_leak_each_cost_one_run(pytester, solver, way):
         for text in ("printed {} mint", "from C {}", "logged {}", "RuntimeWarning: warned {}"):
             assert text.format(seed) in outcome.output
     hung, _, hog, good = outcome.records
-    assert hung.wall_time >= 1.5 > hung.cpu_time
-    assert hog.peak_memory > 400e6 > good.peak_memory > 0
+    assert hung.wall_time >= 2.5 > hung.cpu_time
+    assert hog.peak_memory > 300e6 > good.peak_memory > 0
 
 
 def test_fixtures_are_torn_down_once_a_seed_even_after_a_crash(pytester):
@@ -73,7 +73,8 @@ def test_fixtures_are_torn_down_once_a_seed_even_after_a_crash(pytester):
             print("down", run.seed)
 
         @pytest.mark.heuristic(instances=[3], seeds=[1, 2], isolate="fork")
-        def test_it(run, server):
+        def test_it(run, server, request):
+            request.addfinalizer(lambda: print("finalized"))
             print("run", run.seed)
             if run.seed == 1: os._exit(3)
         """,
@@ -83,7 +84,29 @@ def test_fixtures_are_torn_down_once_a_seed_even_after_a_crash(pytester):
         "Its process exited with code 3.",
         None,
     ]
-    assert "\nrun 1\ndown 1\nup 2\nrun 2\ndown 2\n" in outcome.output
+    assert "\nrun 1\ndown 1\nup 2\nrun 2\nfinalized\ndown 2\n" in outcome.output
+
+
+def test_a_new_child_gets_new_fixtures_and_may_use_a_pool_of_processes(pytester):
+    outcome = experiment(
+        pytester,
+        """
+        import logging, multiprocessing
+
+        def square(number):
+            logging.warning("squaring")
+            return number**2
+
+        @pytest.mark.heuristic(instances=[3], seeds=[1, 2, 3], isolate="fork")
+        def test_it(run, tmp_path):
+            (tmp_path / "mine").mkdir()
+            with multiprocessing.get_context("fork").Pool(1) as pool:
+                run.improve(pool.apply(square, [run.seed]))
+                if run.seed == 1: os.kill(os.getpid(), 9)
+        """,
+    )
+    assert outcome.statuses == ["crash", "ok", "ok"]
+    assert [record.objective for record in outcome.records] == [1, 4, 9]
 
 
 def test_the_limit_is_on_the_timer_and_a_hang_off_it_ends_too(pytester, monkeypatch):

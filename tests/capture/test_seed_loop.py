@@ -228,6 +228,23 @@ def test_warm_ups_come_first_in_the_same_process_and_leave_nothing(pytester, iso
     ]
 
 
+def test_a_fixture_may_do_the_solving(pytester):
+    outcome = experiment(
+        pytester,
+        """
+        @pytest.fixture
+        def solved(run):
+            with run.timer():
+                list(map(run.track(abs), range(9, 0, -1)))
+
+        @pytest.mark.heuristic(instances=[3], seeds=3, max_evaluations=4)
+        def test_it(solved): pass
+        """,
+    )
+    outcome.result.assert_outcomes(passed=1)
+    assert [(record.status, record.objective) for record in outcome.records] == [("ok", 6)] * 3
+
+
 def test_an_invalid_run_fails_the_item_and_an_infeasible_one_does_not(pytester):
     outcome = experiment(
         pytester,

@@ -5,6 +5,7 @@ import copy
 import itertools
 import math
 import pickle
+from multiprocessing.pool import ThreadPool
 
 import numpy as np
 import pytest
@@ -81,6 +82,23 @@ def test_a_solver_that_catches_every_exception_still_stops(seconds):
     record = finished(body, time_limit=5)  # the third evaluation ends after the limit
     assert (record.status, record.evaluations, record.objective) == ("ok", 3, 990)
     assert record.trace.time == [2, 4]
+
+
+def test_the_budget_ends_a_run_whose_threads_evaluate():
+    def body(run):
+        with ThreadPool(2) as pool:
+            pool.map_async(run.track(abs), range(5, 50)).get(timeout=10)
+
+    record = finished(body, max_evaluations=10)
+    assert record.status == "ok" and 10 <= record.evaluations <= 11
+
+
+def test_a_solver_that_counts_for_itself_is_held_to_the_budget():
+    def body(run):
+        run.improve(9, evaluations=50)
+        run.record(objective=5, evaluations=150)
+
+    assert [finished(body, max_evaluations=most).objective for most in (149, 150)] == [9, 5]
 
 
 def test_tuples_are_lexicographic_unless_they_hold_a_gradient():
