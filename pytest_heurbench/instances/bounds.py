@@ -19,6 +19,8 @@ from pytest_heurbench.instances.table_rows import Row, table_rows
 from pytest_heurbench.instances.values import checked_bounds
 from pytest_heurbench.record import Bounds, Number, Objective, Sense, components
 
+__tracebackhide__ = True
+
 MAX_TABLE = 2**26  # characters
 _PLACEHOLDERS = (-1, -99, -999, -9999)
 _GUARDED_FORMULA = re.compile(r"'+[=+@-]")  # the apostrophe keeps a spreadsheet from running it

@@ -13,6 +13,8 @@ from typing import Any
 from pytest_heurbench.errors import InputError, listed
 from pytest_heurbench.instances.instance import Instance
 
+__tracebackhide__ = True
+
 # Tests may share one generator, which yields only once. Holding it keeps its id from being reused.
 _drained: dict[int, tuple[object, list[Instance]]] = {}
 

@@ -7,7 +7,9 @@ structure is pickled, and its bulk stays out of the pickle, to be shared or copi
 from __future__ import annotations
 
 import copy
+import dataclasses
 import enum
+import functools
 import gc
 import io
 import pickle
@@ -15,16 +17,23 @@ import types
 import zlib
 from collections.abc import Callable, Iterator
 from pathlib import Path, PurePath
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from pytest_heurbench.errors import InputError
 from pytest_heurbench.untimed import untimed
 
+Treatment: TypeAlias = Callable[[Any, dict[int, Any]], Any]  # called like copy.deepcopy
+
 _ATOMS = frozenset({type(None), bool, int, float, complex, str, bytes, range})
 _SHARED = (type, types.FunctionType, types.ModuleType, enum.Enum, PurePath, np.number, np.bool_)
 _BULK = 24  # from this length, copying a flat container beats unpickling it
+_FILE = "Let the run work on a copy of the file, for example in tmp_path."
+_UNCOPYABLE = (
+    "It cannot be copied for each run. Leave it unchanged, give its class a __deepcopy__ "
+    "method, or use Instance(load=...), which then loads it for each run."
+)
 
 
 def copier(name: str, data: Any, load: Callable[[], Any] | None) -> Callable[[], Any]:
@@ -52,13 +61,6 @@ def copier(name: str, data: Any, load: Callable[[], Any] | None) -> Callable[[],
             )
     check = _guarded(name, data, lambda: _state(template.uncopyable), _UNCOPYABLE)
     return _off_the_clock(lambda: (check(), template.copy())[1])
-
-
-_FILE = "Let the run work on a copy of the file, for example in tmp_path."
-_UNCOPYABLE = (
-    "It cannot be copied for each run. Leave it unchanged, give its class a __deepcopy__ "
-    "method, or use Instance(load=...), which then loads it for each run."
-)
 
 
 def _guarded(name: str, data: Any, state: Callable[[], object], cure: str) -> Callable[[], Any]:
@@ -90,7 +92,22 @@ def _is_immutable(value: Any, depth: int = 8) -> bool:
         return _ATOMS.issuperset(map(type, value)) or (
             depth > 0 and all(_is_immutable(part, depth - 1) for part in value)
         )
+    if _is_frozen_record(kind):  # type: ignore[arg-type]
+        parts = tuple(getattr(value, field.name, None) for field in dataclasses.fields(value))
+        return depth > 0 and _is_immutable(parts, depth - 1) and _has_only_fields(value)
     return False
+
+
+@functools.cache
+def _is_frozen_record(kind: type) -> bool:
+    """Say whether a class is a frozen dataclass that cannot grow a cache."""
+    is_frozen = getattr(getattr(kind, "__dataclass_params__", None), "frozen", False)
+    members = (member for base in kind.__mro__ for member in vars(base).values())
+    return is_frozen and not any(isinstance(m, functools.cached_property) for m in members)
+
+
+def _has_only_fields(record: Any) -> bool:
+    return set(getattr(record, "__dict__", ())) <= set(record.__dataclass_fields__)
 
 
 def _is_flat(value: Any) -> bool:
@@ -109,7 +126,7 @@ class _Template(pickle.Pickler):
     def __init__(self, data: Any) -> None:
         self._stream = io.BytesIO()
         super().__init__(self._stream, protocol=4)
-        self._parts: list[tuple[Any, str]] = []
+        self._parts: list[tuple[Any, Treatment]] = []
         self._places: dict[int, int] = {}  # keeps two references to one part as two to one copy
         self.uncopyable: list[Any] = []
         self.dump(data)
@@ -127,34 +144,36 @@ class _Template(pickle.Pickler):
             self._parts.append((part, treatment))
         return self._places[id(part)]
 
-    def _treatment(self, part: Any) -> str | None:
+    def _treatment(self, part: Any) -> Treatment | None:
+        """Return how a part that stays out of the pickle is given to a run, or None."""
         if type(part) in (list, dict, set):
-            return "shallow" if len(part) >= _BULK and _is_flat(part) else None
+            return _shallow if len(part) >= _BULK and _is_flat(part) else None
         if _is_immutable(part):
-            return "share"
+            return _shared
         if type(part) in (tuple, frozenset):
             return None
         if _is_flat(part):
-            return "shallow"
+            return _shallow
         if hasattr(type(part), "__deepcopy__") and not isinstance(part, np.ndarray):
-            return "deep"
+            return copy.deepcopy
         try:
-            return "share" if isinstance(part.__reduce_ex__(4), str) else None  # str: a global
+            return _shared if isinstance(part.__reduce_ex__(4), str) else None  # str: a global
         except Exception:
             self.uncopyable.append(part)
-            return "share"
+            return _shared
 
     def copy(self) -> Any:
         memo: dict[int, Any] = {}
-        parts = [
-            part
-            if treatment == "share"
-            else copy.copy(part)
-            if treatment == "shallow"
-            else copy.deepcopy(part, memo)
-            for part, treatment in self._parts
-        ]
+        parts = [treatment(part, memo) for part, treatment in self._parts]
         return _Assembler(self._pickle, parts).load()
+
+
+def _shared(part: Any, memo: object) -> Any:
+    return part
+
+
+def _shallow(part: Any, memo: object) -> Any:
+    return copy.copy(part)
 
 
 class _Assembler(pickle.Unpickler):

@@ -22,12 +22,15 @@ from pytest_heurbench.instances.solutions import (
     total,
     writable,
 )
-from pytest_heurbench.instances.source import Array, Passage, frozen, quoted, whole_text
+from pytest_heurbench.instances.source import Array, Passage, frozen, line_error, quoted, whole_text
 from pytest_heurbench.instances.tsplib_format import Entries
 from pytest_heurbench.instances.values import checked_bounds
-from pytest_heurbench.record import Bounds, Number, components
+from pytest_heurbench.record import Bounds, Number, components, exceeds
+
+__tracebackhide__ = True
 
 _TYPES = ["CVRP", "DCVRP", "ACVRP"]
+_PRINTED = 1e-4  # how closely a cost that was printed with a few decimals is known
 _SECTIONS = {"NODE_COORD", "EDGE_WEIGHT", "DEMAND", "DEPOT", "DISPLAY_DATA"}
 
 
@@ -49,25 +52,29 @@ class Cvrp(Nodes):
     def cost(self, routes: Iterable[Any]) -> Number:
         """Check that ``routes`` serve each customer once within the limits; return their length.
 
-        A route lists customers, with or without the depot at its ends.
+        A route lists customers, with or without the depot at its ends. A visit to the depot
+        starts a new route.
         """
-        count, depot = len(self._distances), np.zeros(1, np.intp)
-        trips = [indices(route, count, "A route") for route in routes]
-        trips = [trip[int(trip[0] == 0) :] if len(trip) else trip for trip in trips]
-        trips = [trip[:-1] if len(trip) and trip[-1] == 0 else trip for trip in trips]
-        require_each_once(np.concatenate([depot, *trips]), count, "The solution")
-        walk = np.concatenate([depot, *(part for trip in trips for part in (trip, depot))])
+        stops, count = [0], len(self._distances)
+        for route in routes:
+            if not isinstance(route, Iterable):
+                raise InputError(f"Each route must be a sequence of customers, not {route!r}.")
+            stops += route.tolist() if isinstance(route, np.ndarray) else route
+            stops.append(0)
+        walk = indices(stops, count, "The solution")
+        require_each_once(np.append(walk[walk != 0], 0), count, "The solution")
         legs = self._distances.between(walk[:-1], walk[1:])
-        starts = np.flatnonzero(walk[:-1] == 0)
-        for number, (trip, start) in enumerate(zip(trips, starts, strict=True)):
-            if beyond(load := total(self._demands[trip]), self.capacity):
-                raise InputError(f"Route {number} carries {load}; the capacity is {self.capacity}.")
-            if self.max_distance is not None:
-                length = total(legs[start : start + len(trip) + 1]) + self.service_time * len(trip)
-                if beyond(length, self.max_distance):
-                    raise InputError(
-                        f"Route {number} takes {length:g}; the limit is {self.max_distance}."
-                    )
+        starts, at_customer = np.flatnonzero(walk[:-1] == 0), walk[:-1] != 0
+        limits = [("carries", self._demands[walk[:-1]] * at_customer, self.capacity)]
+        if self.max_distance is not None:
+            limits.append(("takes", legs + self.service_time * at_customer, self.max_distance))
+        for verb, amounts, limit in limits if len(starts) else []:
+            sums = np.add.reduceat(amounts, starts)
+            if beyond(most := sums.max().item(), limit):
+                first = walk[starts[sums.argmax()] + 1]
+                raise InputError(
+                    f"The route that starts at {first} {verb} {most}; the limit is {limit}."
+                )
         return total(legs)
 
 
@@ -100,7 +107,8 @@ def _header(start: Passage, known: Bounds, rounded: bool | None) -> Header:
     if rounded is None:
         rounded = best is None or components(best)[-1] % 1 == 0
     if solution and not isinstance(lb, tuple) and not isinstance(ub, tuple):
-        ub = solution.cost if ub is None else min(ub, solution.cost)
+        is_better = ub is None or exceeds(ub, solution.cost, 0 if rounded else _PRINTED)
+        ub = solution.cost if is_better else ub
     return Header(
         nodes,
         functools.partial(_parse, solution=solution, rounded=rounded),
@@ -119,15 +127,15 @@ def _read_solution(path: Path) -> _Solution | None:
     routes, cost_line = [], None
     file = Passage(path, whole_text(path))
     for number, text in enumerate(file.text.split("\n"), start=1):
-        line = Passage(path, " ".join(text.split()).capitalize(), number)
+        line = " ".join(text.split()).capitalize()
         try:  # line by line, because vrplib's errors name none
-            found = parse_solution(line.text)
+            found = parse_solution(line)
         except (ValueError, IndexError):
-            problem = f"expected 'Route #k: customers', but found {quoted(line.text)}."
-            raise line.error(problem) from None
+            problem = f"expected 'Route #k: customers', but found {quoted(line)}."
+            raise line_error(path, number, problem) from None
         if "cost" in found:
             cost_line = Passage(path, str(found["cost"]), number)
-        elif line.text.startswith("Route"):
+        elif line.startswith("Route"):
             routes += found["routes"]
     if cost_line is None:
         raise file.split_last()[1].error("the file ends without a Cost line. Is it cut short?")
@@ -164,7 +172,7 @@ def _confirm(solution: _Solution, data: Cvrp) -> None:
         cost = data.cost(solution.routes)
     except InputError as error:
         raise solution.cost_line.error(f"this is no solution of the instance. {error}") from None
-    if abs(cost - solution.cost) > (0 if isinstance(cost, int) else 1e-4 * cost):
+    if abs(cost - solution.cost) > (0 if isinstance(cost, int) else _PRINTED * cost):
         raise solution.cost_line.error(
             f"the cost is {solution.cost}, but the routes measure {cost}. Correct the file, or "
             "say how it rounds distances: rounded=True or rounded=False."

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -78,12 +78,13 @@ FUNCTIONS: dict[str, tuple[int, Callable[[Array, Array], Any]]] = {
 }
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@dataclass(eq=False, repr=False)
 class Distances:
-    """An instance's distances. It never changes, so all runs share it."""
+    """An instance's distances. They never change, so all runs share them."""
 
     kind: str  # a key of FUNCTIONS, UNROUNDED or "EXPLICIT"
     values: Array  # the matrix if explicit, else nodes × axes
+    _was_asked: bool = field(default=False, init=False, compare=False)
 
     def __len__(self) -> int:
         return len(self.values)
@@ -110,7 +111,9 @@ class Distances:
                 "data.coordinates or data.distance(i, j). Scoring needs no matrix."
             )
         with untimed():
-            return self._kept.copy() if len(self) <= _KEPT_MATRIX else self._built()
+            # The first is handed over as built, since there may be no second.
+            is_repeat, self._was_asked = self._was_asked, True
+            return self._kept.copy() if is_repeat and len(self) <= _KEPT_MATRIX else self._built()
 
     @functools.cached_property
     def _kept(self) -> Array:
@@ -134,11 +137,31 @@ class Distances:
         nodes = len(self)
         matrix: Array = np.empty((nodes, nodes), self._type)
         rows = max(_BLOCK // nodes, 4)
+        distances_from = self._by_product() or (
+            lambda block: self._function(self._axes[:, block, None], self._axes[:, None, :])
+        )
         for start in range(0, nodes, rows):
             block = slice(start, start + rows)
-            matrix[block] = self._function(self._axes[:, block, None], self._axes[:, None, :])
+            matrix[block] = distances_from(block)
         np.fill_diagonal(matrix, 0)
         return matrix
+
+    def _by_product(self) -> Callable[[slice], Any] | None:
+        """For small whole coordinates, |a|² + |b|² - 2ab is exact, and one matrix product."""
+        points = self.values
+        if self.kind != "EUC_2D" or points.dtype.kind != "i" or np.abs(points).max() > 2**24:
+            return None
+        norms, ones = np.square(self._axes).sum(axis=0), np.ones(len(self))
+        left, right = (
+            np.vstack([self._axes, norms, ones]),
+            np.vstack([-2 * self._axes, ones, norms]),
+        )
+
+        def distances_from(block: slice) -> Any:
+            squares = left[:, block].T @ right
+            return np.add(np.sqrt(squares, out=squares), 0.5, out=squares)
+
+        return distances_from
 
 
 @dataclass(frozen=True, eq=False, repr=False)

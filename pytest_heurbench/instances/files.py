@@ -19,6 +19,8 @@ from pytest_heurbench.instances.source import Passage, read_text, whole_text
 from pytest_heurbench.instances.values import checked_bounds
 from pytest_heurbench.record import Bounds, Feature, Sense
 
+__tracebackhide__ = True
+
 Where: TypeAlias = str | os.PathLike[str]
 Paths: TypeAlias = Where | Iterable[Where]
 KnownBounds: TypeAlias = Where | Mapping[str, Any] | None

@@ -17,6 +17,8 @@ from pytest_heurbench.instances.values import plain_feature
 from pytest_heurbench.plan import seed_of
 from pytest_heurbench.record import Bounds, Feature, Number, Sense
 
+__tracebackhide__ = True
+
 SEED_FEATURE = "generator_seed"  # differs for each instance, so it is nothing to group runs by
 
 

@@ -11,8 +11,10 @@ from pytest_heurbench.errors import InputError
 from pytest_heurbench.instances.copies import copier
 from pytest_heurbench.instances.fingerprint import fingerprint
 from pytest_heurbench.instances.values import checked_bounds, plain_feature, plain_number
-from pytest_heurbench.record import COLUMNS, Bounds, Feature, Number, Objective, Sense
+from pytest_heurbench.record import RESERVED_NAMES, Bounds, Feature, Number, Objective, Sense
 from pytest_heurbench.untimed import untimed
+
+__tracebackhide__ = True
 
 
 class Instance:
@@ -166,7 +168,7 @@ def _checked_size(name: str, size: object) -> Number | None:
 
 def _checked_features(name: str, features: dict[str, Any]) -> dict[str, Feature]:
     for feature in features:
-        if feature in COLUMNS or feature == "features" or hasattr(Instance, feature):
+        if feature in RESERVED_NAMES or feature == "features" or hasattr(Instance, feature):
             raise InputError(
                 f"The feature {feature!r} of {name!r} is named like a column of the results or an "
                 f"attribute of Instance. Rename it, for example to 'instance_{feature}'."

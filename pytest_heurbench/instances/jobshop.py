@@ -15,6 +15,8 @@ from pytest_heurbench.instances.solutions import numbers, writable
 from pytest_heurbench.instances.source import Array, Passage, frozen
 from pytest_heurbench.record import Bounds, Number
 
+__tracebackhide__ = True
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class JobShop:

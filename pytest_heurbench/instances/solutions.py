@@ -12,6 +12,8 @@ from pytest_heurbench.errors import InputError, listed
 from pytest_heurbench.instances.source import Array
 from pytest_heurbench.untimed import untimed
 
+__tracebackhide__ = True
+
 
 def writable(original: Array) -> Array:
     """Return a run's own copy. Scoring reads the original, so a change cannot bend a score."""

@@ -14,6 +14,8 @@ from numpy.typing import NDArray
 
 from pytest_heurbench.errors import InputError, counted
 
+__tracebackhide__ = True
+
 Array: TypeAlias = NDArray[Any]
 
 MAX_CHARACTERS = 2**30  # of a file, after decompression

@@ -20,7 +20,7 @@ _SPACE = " \u00a0\u202f\u2009'’"  # between groups of digits
 _NUMERAL = rf"[+−-]?[.,]?[0-9](?:[0-9.,]|[{_SPACE}](?=[0-9]{{3}}))*(?:[eE][+-]?[0-9]+)?"
 _LONE = re.compile(rf"(\*?) ?({_NUMERAL}) ?(\*?)(?: *\([A-Za-z][^()]*\))?")
 _RANGE = re.compile(r"([0-9]+(?:\.[0-9]+)?) ?(?:-|–|\.\.) ?([0-9]+(?:\.[0-9]+)?)")
-_LIST = re.compile(r"\[([^\[\]]*[,;][^\[\]]*)\]|\(([^()]*[,;][^()]*)\)")
+_LIST = re.compile(r"\[([^\[\],;]*[,;][^\[\]]*)\]|\(([^(),;]*[,;][^()]*)\)")
 
 
 def _grammar(point: str, group: str) -> re.Pattern[str]:
@@ -85,4 +85,6 @@ def number(cell: str, decimal: str) -> tuple[Number | None, bool]:
         )
     plain = found[2].translate(_TO_PYTHON[decimal])
     value = int(plain) if plain.lstrip("+-").isdigit() else float(plain)
+    if abs(value) < 2**53 and value % 1 == 0:  # spreadsheets write 55 as 55.0
+        value = int(value)
     return value if math.isfinite(value) else None, bool(found[1] or found[3])

@@ -14,9 +14,12 @@ from pytest_heurbench.instances.source import line_error, quoted
 from pytest_heurbench.instances.table_cells import is_value
 from pytest_heurbench.instances.table_columns import is_name_column
 
+__tracebackhide__ = True
+
 Lines: TypeAlias = list[tuple[int, str]]  # with their numbers
 Predicate: TypeAlias = Callable[[str], bool]
 
+_MAX_LINE = 20_000  # characters
 _SAMPLE = 200  # lines that decide the separator
 _SPACES, _WORDS = "  ", " "  # columns aligned with spaces; a space anywhere
 _SEPARATORS = ("\t", ";", "|", ":", ",", _SPACES, _WORDS)
@@ -40,8 +43,26 @@ def table_rows(path: Path, text: str, is_known_column: Predicate) -> tuple[list[
     lines = [(n, line) for n, line in enumerate(text.split("\n"), start=1) if line.strip()]
     if _SOLU.search(text[:10_000]):
         return list(_solu_rows(path, lines)), None
+    lines = list(_with_whole_quotes(path, lines)) if '"' in text else lines
+    for number, line in lines:
+        if len(line) > _MAX_LINE:
+            raise line_error(path, number, f"the limit for a row is {_MAX_LINE:,} characters.")
     separator = _separator(path, lines[:_SAMPLE], is_known_column)
     return _Delimited(path, separator, is_known_column).read(lines), separator
+
+
+def _with_whole_quotes(path: Path, lines: Lines) -> Iterator[tuple[int, str]]:
+    """Join the lines of a quoted cell that holds line breaks."""
+    remaining = iter(lines)
+    for number, line in remaining:
+        pieces = [line]
+        is_open = line.count('"') % 2 == 1 and bool(re.search(r'(^|[,;\t]) *"', line))
+        while is_open:
+            if (following := next(remaining, None)) is None:
+                raise line_error(path, number, "a quote opens here and is never closed.")
+            pieces.append(following[1])
+            is_open = following[1].count('"') % 2 == 0
+        yield number, " ".join(pieces)
 
 
 def _cells(line: str, separator: str) -> list[str]:
@@ -52,7 +73,7 @@ def _cells(line: str, separator: str) -> list[str]:
         cells = re.findall(r"\[[^\[\]]*\]|\S+", line)
     elif separator == _SPACES:
         cells = re.split(r"\s{2,}", line.strip())
-    elif '"' in line and len(line) < csv.field_size_limit():
+    elif '"' in line:
         cells = next(csv.reader([line.strip(" ")], delimiter=separator, skipinitialspace=True))
     else:
         cells = line.split(separator)

@@ -17,6 +17,8 @@ from pytest_heurbench.instances.source import Passage, whole_text
 from pytest_heurbench.instances.tsplib_format import Entries
 from pytest_heurbench.record import Bounds
 
+__tracebackhide__ = True
+
 _TYPES = ["TSP", "ATSP"]
 
 

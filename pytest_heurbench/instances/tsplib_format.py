@@ -10,6 +10,8 @@ from pytest_heurbench.errors import listed
 from pytest_heurbench.instances.distances import FUNCTIONS, MAX_MATRIX, Distances
 from pytest_heurbench.instances.source import Array, Passage, frozen, line_error, quoted
 
+__tracebackhide__ = True
+
 _KEYWORD = re.compile(r"\n[^\S\n]*([A-Za-z]\w*)[^\S\n]*(:?)")
 # EDGE_WEIGHT_FORMAT -> whether the values fill the lower triangle row by row, and the diagonal
 _TRIANGLES = {

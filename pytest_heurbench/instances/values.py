@@ -12,6 +12,8 @@ import numpy as np
 from pytest_heurbench.errors import InputError
 from pytest_heurbench.record import Bounds, Feature, Number, Objective, components, exceeds
 
+__tracebackhide__ = True
+
 _ROUNDING = 1e-9  # how far computed bounds may cross
 
 

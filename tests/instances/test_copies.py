@@ -1,6 +1,7 @@
 import copy
 import threading
 from collections import defaultdict, deque, namedtuple
+from dataclasses import dataclass
 
 import numpy as np
 import pytest
@@ -20,6 +21,11 @@ NESTED = st.recursive(
         | st.dictionaries(st.integers(), inner, max_size=3)
     ),
 )
+
+
+@dataclass(frozen=True)
+class Frozen:
+    part: object
 
 
 class Box:
@@ -48,6 +54,7 @@ def test_no_change_to_nested_data_reaches_the_next_run(data):
     ("data", "part"),
     [
         (np.ones(3), lambda d: d),
+        (Frozen([1]), lambda d: d.part),
         (Pair(1, np.ones(3)), lambda d: d.right),
         (Box(cost=lambda x: x, rows=[[1] * 50]), lambda d: d.rows[0]),
         (defaultdict(lambda: 0, a=deque([1])), lambda d: d["a"]),
@@ -85,7 +92,7 @@ def test_a_copy_keeps_aliases_cycles_and_memory_order():
 
 
 def test_what_cannot_change_is_shared():
-    frozen, pairs = np.ones(9), ((1, 2), (3, 4))
+    frozen, pairs = np.ones(9), ((1, 2), Frozen(3))
     frozen.flags.writeable = False
     own = Instance("a", [frozen, pairs, []]).for_run().data
     assert own[0] is frozen and own[1] is pairs

@@ -48,10 +48,11 @@ def test_a_best_known_cost_with_decimals_means_unrounded_distances(cvrp):
 @pytest.mark.parametrize(
     ("routes", "message"),
     [
-        ([[1], [2, 3]], "Route 1 carries 11; the capacity is 10"),
+        ([[1], [2, 3]], "starts at 2 carries 11; the limit is 10"),
         ([[1, 2]], "misses 3"),
-        ([[1, 0, 2], [3]], "repeats 0"),
-        ([[1, 2], [3]], "Route 0 takes 14; the limit is 13"),
+        ([[1, 2], [3, 1]], "repeats 1"),
+        ([1, 2, 3], "must be a sequence of customers"),
+        ([[1, 2], [3]], "starts at 1 takes 14; the limit is 13"),
     ],
 )
 def test_wrong_routes_are_refused(cvrp, routes, message):

@@ -1,11 +1,15 @@
 import gzip
+import math
 import tracemalloc
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from instances_support import ONE_WAY, RECTANGLE, refused, saved
 
 import pytest_heurbench as hb
+from pytest_heurbench.instances.distances import Distances
 from pytest_heurbench.instances.tsplib import read_tour
 
 
@@ -119,10 +123,20 @@ def test_a_tour_may_be_closed_and_must_use_fixed_edges(read):
 
 def test_a_run_that_changes_the_arrays_harms_neither_its_score_nor_the_next_run(read):
     instance = read(RECTANGLE)
-    first = instance.for_run().data
-    first.distances[:] = first.coordinates[:] = 0
-    assert first.tour_length(range(4)) == 14
-    assert instance.for_run().data.distances[0].tolist() == [0, 3, 5, 4]
+    for _ in range(3):
+        own = instance.for_run().data
+        assert own.distances[0].tolist() == [0, 3, 5, 4]
+        own.distances[:] = own.coordinates[:] = 0
+        assert own.tour_length(range(4)) == 14
+
+
+@given(st.lists(st.tuples(*[st.integers(-(2**24), 2**24)] * 2), min_size=1, max_size=6))
+def test_whole_coordinates_give_exactly_rounded_distances(points):
+    def nearest(a, b):  # in integer arithmetic
+        return (math.isqrt(4 * ((a[0] - b[0]) ** 2 + (a[1] - b[1]) ** 2)) + 1) // 2
+
+    matrix = Distances("EUC_2D", np.array(points)).matrix()
+    assert matrix.tolist() == [[nearest(a, b) for b in points] for a in points]
 
 
 def test_a_large_instance_costs_its_header_and_its_tour_no_matrix(read):
