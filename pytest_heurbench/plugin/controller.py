@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Generator, Mapping
 from contextlib import nullcontext
-from functools import cached_property
+from functools import partial
 
 import pytest
 
 from pytest_heurbench.errors import InputError
 from pytest_heurbench.plan import ItemKey
 from pytest_heurbench.plugin.closing import Closing
+from pytest_heurbench.plugin.collection import WRITTEN_GATE
 from pytest_heurbench.plugin.gate_items import DeclaredGate, GateItem
 from pytest_heurbench.plugin.intake import Intake
 from pytest_heurbench.plugin.judging import Judging
@@ -40,19 +41,21 @@ class Controller:
         config.add_cleanup(self._recorder.close)
         self.durations: dict[str, float] = self._cache.get(_DURATIONS, {}) if self._cache else {}
         self.intake = Intake(self._recorder, self.durations, self._say)
+        self._judging: Judging | None = None
         self._gates_are_placed = False
         self._failed: set[str] = set()  # node ids
         self._collection_failed = False
         self._completed = False
         self._lines: list[str] = []
 
-    @cached_property
     def judging(self) -> Judging:
-        collected = self.intake.collected
-        assert collected is not None
-        judging = Judging(collected, lambda: self._recorder.results(collected, self.covers))
-        self._config.pluginmanager.register(judging)
-        return judging
+        # No property: pytest 8 reads every attribute of a plugin as it registers it.
+        if self._judging is None:
+            collected = self.intake.collected
+            assert collected is not None
+            read_results = partial(self._recorder.results, collected, self.covers)
+            self._judging = Judging(collected, read_results)
+        return self._judging
 
     def announce(self, collected: Collected) -> dict[ItemKey, list[int]] | None:
         stored = self.intake.announce(collected)
@@ -73,19 +76,28 @@ class Controller:
         assert collected is not None
         declared: list[DeclaredGate] = []
         if self._recorder.stored_failures:
-            declared.append(self.judging.stored_failures_gate(self._recorder.stored_failures))
+            declared.append(self.judging().stored_failures_gate(self._recorder.stored_failures))
         if self._baseline:
-            declared += self.judging.gap_gates()
+            declared += self.judging().gap_gates()
             declared += self._baseline.gates(
                 collected.plan,
                 self.covers,
-                lambda: self.judging.results,
+                lambda: self.judging().results,
                 skipped_files=collected.skipped_files,
             )
         return [*written, *(GateItem.of(session, gate) for gate in declared)]
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         self._collection_failed |= report.failed
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_runtest_makereport(
+        self, item: pytest.Item, call: pytest.CallInfo[None]
+    ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
+        report = yield
+        if isinstance(item, GateItem) or WRITTEN_GATE in item.stash:
+            self.judging().note(item, report, call)
+        return report
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         if report.failed:
@@ -127,7 +139,7 @@ class Controller:
         failed = run_failed or self._collection_failed or bool(self._recorder.stored_failures)
         self._lines = closing.finished(
             collected,
-            self.judging,
+            self.judging(),
             self._baseline,
             resumed=self.intake.resumed,
             runs_failed=failed,
@@ -185,7 +197,7 @@ class Controller:
             return
         if durations := self.intake.progress.durations():
             self._cache.set(_DURATIONS, self.durations | durations)
-        if runs := self.judging.runs_behind_failed_gates():
+        if runs := self.judging().runs_behind_failed_gates():
             last_failed = self._cache.get(_LAST_FAILED, {})
             self._cache.set(_LAST_FAILED, last_failed | dict.fromkeys(runs, True))
 

@@ -44,7 +44,7 @@ class Engine:
                 "There is no experiment without pytest --heurbench, and only a test that names "
                 "experiment or experiments among its arguments waits for one."
             )
-        return self._controller.judging
+        return self._controller.judging()
 
     def _start_worker(self, settings: Settings, orders: dict[str, object]) -> None:
         from pytest_heurbench.plugin.distributed import join_crew

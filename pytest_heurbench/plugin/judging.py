@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import shlex
-from collections.abc import Callable, Generator, Mapping
+from collections.abc import Callable, Mapping
 from functools import cached_property, partial
 from typing import NoReturn
 
@@ -115,18 +115,15 @@ class Judging:
         names = {name for nodeid in failed for name in self._subjects.get(nodeid, ())}
         return [item.test for item in self._collected.plan if item.experiment in names]
 
-    @pytest.hookimpl(wrapper=True, tryfirst=True)
-    def pytest_runtest_makereport(
-        self, item: pytest.Item, call: pytest.CallInfo[None]
-    ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
-        report = yield
+    def note(
+        self, item: pytest.Item, report: pytest.TestReport, call: pytest.CallInfo[None]
+    ) -> None:
+        """Take note of how a gate ended."""
         if report.when == "call" or (report.when == "setup" and report.failed):
             if isinstance(item, GateItem):
                 self._subjects[item.nodeid] = {item.gate.experiment}
                 self._verdicts[item.nodeid] = [item.verdict] if item.verdict else []
-            if isinstance(item, GateItem) or WRITTEN_GATE in item.stash:
-                self._settle(item, report.outcome, call)
-        return report
+            self._settle(item, report.outcome, call)
 
     def _settle(self, item: pytest.Item, outcome: str, call: pytest.CallInfo[None]) -> None:
         """Make the verdicts agree with the test, which may catch one or fail on a plain assert."""
