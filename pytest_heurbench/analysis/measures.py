@@ -87,11 +87,12 @@ def quantile(values: ArrayLike, shares: ArrayLike) -> Floats:
 
 def _known(table: RunTable, runs: slice, of: str, counts: Mask) -> Floats:
     values = np.where(counts, table.column(of)[runs], np.inf)
-    if lacking := int(np.isnan(values).sum()):
-        first = table.records[runs][int(np.isnan(values).argmax())]
+    blank = np.flatnonzero(np.isnan(values)) + (runs.start or 0)
+    if lacking := [run for i in blank.tolist() if (run := table.records[i]).metric(of) is None]:
+        first = lacking[0]
         raise InputError(
-            f"The {column_label(of)} of {counted(lacking, 'run')} is unknown, such as "
+            f"The {column_label(of)} of {counted(len(lacking), 'run')} is unknown, such as "
             f"{first.algorithm!r} on {first.instance!r}. Record it, or choose another column "
             "with of=."
         )
-    return values
+    return np.where(np.isnan(values), np.inf, values)  # a metric recorded as NaN is the worst

@@ -146,13 +146,12 @@ class _Scores:
             raise InputError("Lexicographic objectives have no mean. Rank them by of='gap'.")
         self.table = table
         values = (cost if of in TIMES else quality)(table, slice(None), of)
-        failed = ~table.valid | (values == np.inf) if of in TIMES else ~table.valid
+        failed = ~np.isfinite(values)
         if of == "objective":
             values = values * table.sign
         elif higher_is_better and of not in GAPS:
             values = -values
         self.values = np.where(failed, np.inf, values)
-        failed = self.values == np.inf
 
         shape = len(table.instances), len(table.algorithms)
         cell, cells = table.instance * shape[1] + table.algorithm, shape[0] * shape[1]

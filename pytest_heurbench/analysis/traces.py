@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from itertools import chain
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -27,27 +26,32 @@ class Traces:
 
     def __init__(self, table: RunTable) -> None:
         quality(table, slice(0))  # refuses an experiment without objectives
-        points = [
-            _points(run, table.sign) if valid else ((), (), ())
-            for run, valid in zip(table.records, table.valid.tolist(), strict=True)
-        ]
-        objectives, times, evaluations = ([run[part] for run in points] for part in range(3))
-        lengths = np.fromiter(map(len, objectives), np.intp, len(points))
-        self.starts: Indices = np.append(0, np.cumsum(lengths))
-        self.run: Indices = np.repeat(np.arange(len(points)), lengths)
+        objectives: list[Objective] = []
+        times: list[float | None] = []
+        evaluations: list[int | None] = []
+        starts = [0]
+        for run, valid in zip(table.records, table.valid.tolist(), strict=True):
+            if valid:
+                own_objectives, own_times, own_evaluations = _points(run, table.sign)
+                objectives += own_objectives
+                times += own_times
+                evaluations += own_evaluations
+            starts.append(len(objectives))
+        self.starts: Indices = np.array(starts)
+        self.run: Indices = np.repeat(np.arange(len(table)), np.diff(starts))
         untraced = np.array([run.trace is None for run in table.records], dtype=bool)
         self.axes: dict[str, Floats] = {
-            "wall_time": np.array(list(chain.from_iterable(times)), dtype=float),
-            "evaluations": np.array(list(chain.from_iterable(evaluations)), dtype=float),
+            "wall_time": np.array(times, dtype=float),
+            "evaluations": np.array(evaluations, dtype=float),
             "cpu_time": np.where(untraced, table.column("cpu_time"), np.nan)[self.run],
         }
         self.objective, self.gap, self.primal_gap = np.empty((3, len(self.run)))
         instance = table.instance[self.run]
-        point_groups = _groups(instance, len(table.instances))
-        run_groups = _groups(table.instance, len(table.instances))
-        for facts, at, runs in zip(table.facts.values(), point_groups, run_groups, strict=True):
+        exact = np.fromiter(objectives, object, len(objectives))
+        groups = _groups(instance, len(table.instances))
+        for facts, at in zip(table.facts.values(), groups, strict=True):
             if len(at) and facts.reference is not None:
-                values = list(chain.from_iterable(objectives[run] for run in runs.tolist()))
+                values = exact[at].tolist()
                 self.objective[at] = np.array(values, dtype=float).reshape(len(at), -1)[:, -1]
                 self.gap[at] = gap = gaps(values, facts.reference, table.sign)
                 self.primal_gap[at] = _primal_gaps(values, gap, facts.reference, table.sign)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import csv
 import io
+import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
 from pathlib import Path
@@ -12,7 +13,7 @@ from typing import Any, TextIO
 from pytest_heurbench.errors import InputError
 from pytest_heurbench.instances.source import MAX_CHARACTERS, line_error, quoted
 from pytest_heurbench.instances.table_cells import decimal_marks
-from pytest_heurbench.record import Sense
+from pytest_heurbench.record import COLUMNS, Sense
 from pytest_heurbench.store import csv_cells
 from pytest_heurbench.store.results import Results
 from pytest_heurbench.store.row_values import Columns
@@ -26,7 +27,7 @@ from pytest_heurbench.store.rows import (
 
 _TITLE_LINES = 100  # that may come before the header
 _SEPARATORS = ",;\t|"
-_BATCH = 200  # rows searched at a time for the decimal mark
+_BATCH = 200  # rows
 
 
 def csv_bytes(rows: Sequence[Mapping[str, Any]]) -> bytes:
@@ -54,25 +55,35 @@ def read_csv(path: Path, sense: Sense | None = None, decimal: str | None = None)
     try:
         with path.open(encoding="utf-8-sig", newline="") as file:
             start, separator, header = _find_header(path, file)
-            numbered = list(_data_rows(path, file, start, separator, header))
+            lines, raw = _transposed(_data_rows(path, file, start, separator, header), len(header))
     except UnicodeError:
         raise InputError(f"{path} is not UTF-8 text. Save it as CSV in UTF-8.") from None
-    if not numbered:
+    if not lines:
         raise InputError(f"{path} has a header, but no runs.")
-    lines = [line for line, _ in numbered]
-    texts = {
-        name: [row[position] for _, row in numbered]
-        for position, name in enumerate(column_names(map(csv_cells.unguarded, header)))
-        if name
-    }
-    del numbered
+    names = column_names(map(csv_cells.unguarded, header))
+    texts = {name: own for name, own in zip(names, raw, strict=True) if name}
     decimal = decimal or _decimal_mark(path, texts, lines, separator)
     cells = {
         name: csv_cells.names(own) if name in NAME_COLUMNS else csv_cells.values(own, decimal)
         for name, own in texts.items()
     }
     columns = Columns(cells, len(lines), lambda row: f"{path}, line {lines[row]}")
+    if not cells.keys() >= set(COLUMNS):  # an export's names were not typed into the table
+        for name in ("algorithm", "instance"):
+            _require_one_spelling(columns, name)
     return results_from_columns(columns, path.stem, sense)
+
+
+def _require_one_spelling(columns: Columns, name: str) -> None:
+    """Refuse names that a slip of the keyboard would split in two, so that a gate sees half."""
+    cells, first = columns.cells[name], dict[str, str]()
+    for spelling in filter(None, dict.fromkeys(cells)):
+        plain = unicodedata.normalize("NFKC", spelling).casefold().rstrip(".")
+        if first.setdefault(plain, spelling) != spelling:
+            raise InputError(
+                f"{columns.place(cells.index(spelling))}: is the {name} {spelling!r} the same as "
+                f"{first[plain]!r}? Spell them alike, or give them clearly different names."
+            )
 
 
 def _find_header(path: Path, file: TextIO) -> tuple[int, str, list[str]]:
@@ -117,6 +128,19 @@ def _data_rows(
                 yield line, row
     except csv.Error as error:
         raise line_error(path, start + reader.line_num, f"{error}. Is a quote left open?") from None
+
+
+def _transposed(
+    rows: Iterator[tuple[int, list[str]]], width: int
+) -> tuple[list[int], list[list[str]]]:
+    """Return line numbers and columns. Holding all rows at once would keep the collector busy."""
+    lines: list[int] = []
+    columns: list[list[str]] = [[] for _ in range(width)]
+    while batch := dict(islice(rows, _BATCH)):
+        lines += batch
+        for column, cells in zip(columns, zip(*batch.values(), strict=True), strict=True):
+            column += cells
+    return lines, columns
 
 
 def _decimal_mark(path: Path, texts: dict[str, list[str]], lines: list[int], separator: str) -> str:

@@ -146,6 +146,12 @@ def test_ranking_by_time_or_by_a_metric():
     assert list(by_metric.ranks) == ["b", "a"]
 
 
+def test_a_metric_that_is_nan_ranks_worst():
+    records = [record("a", metrics={"accuracy": "nan"}), record("b", metrics={"accuracy": 0.1})]
+    ranking = experiment(records).ranking(of="accuracy", higher_is_better=True)
+    assert ranking.ranks == {"b": 1, "a": 2}
+
+
 def test_instances_that_an_algorithm_did_not_run_are_named():
     records = runs([101], "a") + runs([102], "b") + runs([100], "b", "lone")
     assert experiment(records).ranking().left_out == ["lone"]

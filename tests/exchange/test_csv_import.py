@@ -78,6 +78,7 @@ def test_the_sense_can_be_given(load):
         (CLEAN.replace("é", '"é'), "this row has 2 cells"),
         (CLEAN.replace("1.5", "1.5 ms"), "line 3, column 'wall_time': '1.5 ms' is not a number"),
         (CLEAN.replace("1234.5", "#DIV/0!"), "line 2, column 'objective'"),
+        (CLEAN + "Greedy,007,2000,2000,1\n", "line 4: is the algorithm 'Greedy' the same as"),
         (CLEAN + "Total,,3234.5,,\n", "line 4 has no instance"),
         ("algorithm,instance\na," + "x" * 200_000, "line 2: field larger"),
     ],

@@ -74,6 +74,24 @@ def test_export_followed_by_import_gives_the_same_rows(results, option, name):
     assert all_rows(results.parent / name) == all_rows(results)
 
 
+def test_iohinspector_opens_the_export(results):
+    iohinspector = pytest.importorskip("iohinspector")
+    assert export(results, "--iohprofiler", results.parent / "ioh", "--experiment", "search") == 0
+    manager = iohinspector.DataManager()
+    manager.add_folder(str(results.parent / "ioh"))
+    best = {}
+    for row in manager.load(include_meta_data=True).iter_rows(named=True):
+        best[row["algorithm_name"], row["function_name"], row["run_id"]] = row["raw_y"]
+    assert sorted((*key[:2], value) for key, value in best.items()) == sorted(
+        (
+            row["algorithm"],
+            row["instance"],
+            float(row["objective"] if row["status"] == "ok" else "inf"),
+        )
+        for row in all_rows(results)["search"]
+    )
+
+
 AWKWARD = st.text("=+-@' \t\r\n,;\"#%(1.eé", max_size=4) | st.sampled_from(["true", "nan", "n/a"])
 
 

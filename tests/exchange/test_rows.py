@@ -105,6 +105,12 @@ def test_a_pandas_frame_gives_the_same_rows_back(objectives):
     assert from_rows(frame.to_dict("records")).rows() == original.rows()
 
 
+def test_a_notebook_shows_names_as_text():
+    html = experiment(runs([101], "<b>bold</b>"))._repr_html_()
+    assert "&lt;b&gt;bold" in html
+    assert "<b>bold" not in html
+
+
 def test_an_experiment_describes_itself():
     described = repr(experiment(runs([101, "crash"]) + runs([102], "b")))
     assert described == "<Experiment 'toy' (min): 3 runs of a, b on 1 instance, 1 failed>"
