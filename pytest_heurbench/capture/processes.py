@@ -147,21 +147,19 @@ class ProcessTree:
         self.search()
         _each(self.members, psutil.Process.terminate)
         self._signal_group("SIGTERM")
-        self._wait(_TERM_SECONDS)
+        _wait_while(self.alive, _TERM_SECONDS)
         if self.alive():
             self.search()
             _each(self.members, psutil.Process.kill)
         self._signal_group("SIGKILL")
-        self._wait(5.0)
+        _wait_while(self.alive, 5.0)
 
     def has_leftovers(self) -> bool:
         """Say whether anything remains now that the root has been waited for."""
         return bool(self.alive()) or self._signal_group("SIGCONT")
 
-    def _wait(self, seconds: float) -> None:
-        end = time.perf_counter() + seconds
-        while self.alive() and time.perf_counter() < end:
-            time.sleep(0.002)
+    def wait_for_root(self, seconds: float) -> None:
+        _wait_while(lambda: self.pid in self.alive(), seconds)
 
     def _signal_group(self, name: str) -> bool:
         if sys.platform == "win32":
@@ -171,6 +169,12 @@ class ProcessTree:
         except (ProcessLookupError, PermissionError):
             return False
         return True
+
+
+def _wait_while(condition: Callable[[], object], seconds: float) -> None:
+    end = time.perf_counter() + seconds
+    while condition() and time.perf_counter() < end:
+        time.sleep(0.002)
 
 
 def adopt_orphans(adopt: bool) -> None:

@@ -14,6 +14,7 @@ from pytest_heurbench.capture.processes import ProcessTree, cpu_time, describe_e
 from pytest_heurbench.capture.state import RunState
 
 _SAMPLE_SECONDS = 0.02
+_EXIT_SECONDS = 2.0
 _MOST_SAMPLING = 0.1  # of this process's time, as measuring a large tree is slow
 
 
@@ -44,6 +45,7 @@ class Supervisor:
                         self._exit_code = self._wait()
                         return
             except (EOFError, OSError):
+                self._tree.wait_for_root(_EXIT_SECONDS)  # else our signal would be its exit code
                 self.last_number = self._mirror.number
                 break
             if perf_counter() >= wake and self._must_end():

@@ -9,6 +9,7 @@ import pickle
 import subprocess
 import sys
 import tempfile
+import traceback
 from collections.abc import Generator, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, fields, replace
@@ -94,7 +95,10 @@ def _arguments(config: pytest.Config) -> list[str]:
     words = list(map(str, config.invocation_params.args))
     early = {"capture": "--capture=no", "no_cov": "--no-cov"}
     end = words.index("--") if "--" in words else len(words)
-    words[end:end] = [word for name, word in early.items() if hasattr(config.option, name)]
+    words[end:end] = [
+        *(word for name, word in early.items() if hasattr(config.option, name)),
+        "-Wignore::pytest.PytestAssertRewriteWarning",  # this package is imported before pytest
+    ]
     return words
 
 
@@ -115,7 +119,10 @@ def main(folder: str) -> None:
     else:
         mirror.connection = order.connection
     terminal = sys.stdout = sys.stderr = io.TextIOWrapper(io.BytesIO(), encoding="utf-8")
-    pytest.main(order.arguments, [_OneItem(order, mirror, Path(folder))])
+    try:
+        pytest.main(order.arguments, [_OneItem(order, mirror, Path(folder))])
+    except BaseException:
+        traceback.print_exc(file=terminal)
     terminal.seek(0)
     problem = pytest.fail.Exception(
         f"The fresh process that isolates these runs did not reach {order.address}. The test must "

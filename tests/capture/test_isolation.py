@@ -43,7 +43,7 @@ MISBEHAVING = """
 def test_a_hang_a_crash_and_a_leak_each_cost_one_run(pytester, solver, way):
     pytester.makeconftest("def pytest_addoption(parser): parser.addoption('--flavour')")
     source = MISBEHAVING.format(way=way, solver=str(solver))
-    outcome = experiment(pytester, source, "--flavour=mint", "--junitxml=junit.xml", "-Walways")
+    outcome = experiment(pytester, source, "--flavour=mint", "-Werror", "-Walways::RuntimeWarning")
 
     assert outcome.statuses == ["timeout", "crash", "memory", "ok"]
     assert survivors(pytester.path / "pids") == []
@@ -131,23 +131,32 @@ def test_memory_is_each_run_s_own(pytester):
     outcome = experiment(
         pytester,
         """
-        @pytest.mark.heuristic(
-            instances=[3], seeds=[1, 2, 3], memory_limit="10GB", isolate="fork"
-        )
+        import psutil
+
+        LIMIT, leaked = psutil.Process().memory_info().rss + 100_000_000, []
+        marker = pytest.mark.heuristic
+
+        @marker(instances=[3], seeds=[1, 2, 3, 4, 5], memory_limit=LIMIT, isolate="fork")
         def test_it(run):
+            run.improve(4)
             if run.seed == 1:
                 np.ones(60_000_000, np.uint8)
-            if run.seed == 3:
-                run.improve(4)
+            if run.seed == 2:
+                leaked.append(np.ones(60_000_000, np.uint8))
+            if run.seed == 4:
                 raise MemoryError
+            if run.seed == 5:
+                np.ones(LIMIT, np.uint8)
+                run.record(objective=1)
 
-        @pytest.mark.heuristic(instances=[3], seeds=[1], memory_limit="1MB", isolate="fork")
+        @marker(instances=[3], seeds=[1], memory_limit="1MB", isolate="fork")
         def test_too_tight(run): pass
         """,
     )
-    spike, calm, refused = outcome.records
-    assert spike.peak_memory - calm.peak_memory == pytest.approx(60e6, abs=8e6)
-    assert (refused.status, refused.objective) == ("memory", 4)
+    assert outcome.statuses == ["ok", "ok", "ok", "memory", "memory"]
+    assert {record.objective for record in outcome.records} == {4}
+    spike, leak, calm = (record.peak_memory for record in outcome.records[:3])
+    assert [spike - calm, leak - calm] == pytest.approx([60e6, 60e6], abs=8e6)
     outcome.result.assert_outcomes(passed=1, failed=1)
     assert "before the run begins" in outcome.output
 
@@ -166,6 +175,27 @@ def test_a_long_trace_survives_a_kill_with_its_first_and_best_points(pytester):
     trace = outcome.records[0].trace
     assert len(trace.time) <= 400
     assert (trace.objective[0], trace.objective[-1]) == ((0, 0.5), (199, 19_999.5))
+
+
+def test_an_xdist_worker_forks_and_loses_no_run_to_a_crash(pytester):
+    pytest.importorskip("xdist")
+    outcome = experiment(
+        pytester,
+        """
+        importer = os.getpid()
+
+        @pytest.mark.heuristic(instances=[3], seeds=[1, 2], isolate=True)
+        def test_it(run):
+            run.record(forked=os.getpid() != importer)
+            if run.seed == 1: os.kill(os.getpid(), 9)
+        """,
+        "-n1",
+    )
+    assert [(run.status, run.metrics) for run in outcome.records] == [
+        ("crash", {"forked": 1}),
+        ("ok", {"forked": 1}),
+    ]
+    assert "--heurbench-replay=1" in outcome.output
 
 
 def test_a_pool_of_threads_that_a_fork_would_lose_gets_a_fresh_process(pytester):
