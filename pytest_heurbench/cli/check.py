@@ -122,9 +122,9 @@ class _Check:
             AlgorithmComparison(algorithm=v.gate, verdict=v, findings={}) for v in self.others
         ]
         comparison = Comparison((*compared, *others))
-        head = self._sides[0] if self._sides else None
-        if head and head.receipts and (junit := head.receipts[0].junit):
-            write_junit(Path(junit), head.junit_files(), comparison.verdicts)
+        receipts = [receipt for side in self._sides for receipt in side.receipts]
+        if receipts and (junit := receipts[0].junit):
+            write_junit(Path(junit), self._sides[0].junit_files(), comparison.verdicts)
         if not self._results.records:
             return announce(comparison, self._notes, self._markdown)
         self._notes += self._account()
@@ -137,7 +137,7 @@ class _Check:
     def _read(self, head: Side, references: list[Side]) -> None:
         results = read_folder(head.folder)
         results.plan = read_manifest(head.folder).plan  # with the experiments that were left out
-        self.others += check_verdicts.failed_runs(head)
+        self.others += check_verdicts.failed_runs(head, references)
         for reference in references:
             self._baseline = read_folder(reference.folder)
             for verdict in check_verdicts.unmeasured_reference(reference, self._baseline, results):

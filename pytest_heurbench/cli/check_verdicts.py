@@ -9,7 +9,7 @@ from pathlib import Path
 
 from msgspec import structs
 
-from pytest_heurbench.cli.rounds import Side
+from pytest_heurbench.cli.rounds import BUILD_HINT, Side
 from pytest_heurbench.errors import counted, listed
 from pytest_heurbench.gates.comparison import AlgorithmComparison
 from pytest_heurbench.gates.matching import file_of
@@ -57,12 +57,16 @@ def left_out(baseline: Results, head: Side) -> list[PlannedItem]:
     ]
 
 
-def failed_runs(head: Side) -> Iterator[Verdict]:
-    if failed := head.failed:
-        tests = {item.test for item in head.collected.plan}
-        outcome: Outcome = "cannot judge" if tests.isdisjoint(failed) else "failed"
-        summary = f"{counted(len(failed), 'item')} failed: {listed(failed, 3)}."
-        yield verdict_on_runs(outcome, summary, "pytest's output has the causes.")
+def failed_runs(head: Side, references: list[Side]) -> Iterator[Verdict]:
+    if not (failed := head.failed):
+        return
+    summary = f"{counted(len(failed), 'item')} failed: {listed(failed, 3)}."
+    causes = "pytest's output has the causes."
+    if any(set(failed) <= set(reference.failed) for reference in references):
+        both = f"So they did on {references[0].name}. {BUILD_HINT}"
+        yield verdict_on_runs("cannot judge", summary, causes, both)
+    else:
+        yield verdict_on_runs("failed", summary, causes)
 
 
 def unmeasured_reference(reference: Side, stored: Results, head: Results) -> Iterator[Verdict]:
@@ -81,8 +85,8 @@ def unmeasured_reference(reference: Side, stored: Results, head: Results) -> Ite
         yield verdict_on_runs(
             "cannot judge",
             f"Every run on {reference.name} failed or was skipped: {listed(lacking, 3)}.",
-            "If it lacks a compiled or generated file, add --build COMMAND. If this change "
-            'repairs the test, leave it out of this check with -- -k "not NAME".',
+            BUILD_HINT,
+            'If this change repairs the test, leave it out of this check with -- -k "not NAME".',
         )
 
 

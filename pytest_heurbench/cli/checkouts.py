@@ -137,8 +137,11 @@ def changed_compiled_sources(old: Path, new: Path) -> list[str]:
 def _is_code(path: Path) -> bool:
     if path.name == "_version.py":  # packaging tools generate it, and packages import it
         return False
-    program = not path.is_dir() and is_program(str(path))
-    return program or path.suffix.lower() in _CODE or ".so" in path.suffixes
+    if path.is_file() and is_program(str(path)):
+        with path.open("rb") as file:  # some file systems mark plain instances executable too
+            start = file.read(1024)
+        return start.startswith(b"#!") or b"\0" in start
+    return path.suffix.lower() in _CODE or ".so" in path.suffixes
 
 
 def _walk(top: Path) -> Iterator[Path]:

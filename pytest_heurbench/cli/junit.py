@@ -8,6 +8,7 @@ from pathlib import Path
 from xml.etree.ElementTree import Element, ElementTree, SubElement, parse
 
 from pytest_heurbench.gates.verdict import Verdict
+from pytest_heurbench.plugin.check_messages import OWN_GATES
 
 _TAGS = {"failed": "failure", "cannot judge": "failure", "not gated": "skipped"}
 _COUNTS = {"errors": "error", "failures": "failure", "skipped": "skipped"}
@@ -22,7 +23,8 @@ def write_junit(path: Path, rounds: Iterable[Path], verdicts: Iterable[Verdict])
             key = case.get("classname"), case.get("name")
             if key in cases:
                 case.set("time", f"{_seconds([case, cases[key]]):.3f}")
-            cases[key] = case
+            if key[0] != OWN_GATES:
+                cases[key] = case
     root = Element("testsuites")
     suite = SubElement(root, "testsuite", name="heurbench check")
     suite.extend([*cases.values(), *map(_case, verdicts)])

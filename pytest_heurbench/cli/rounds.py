@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import subprocess
 import sys
 from collections.abc import Iterator, Sequence
@@ -15,9 +16,10 @@ import msgspec
 from pytest_heurbench.capture.processes import ProcessTree, describe_exit
 from pytest_heurbench.cli.turns import Referee
 from pytest_heurbench.errors import InputError, listed
-from pytest_heurbench.plugin.check_messages import REFUSAL, Order, Receipt
+from pytest_heurbench.plugin.check_messages import REFUSAL, STRAYS, Order, Receipt
 from pytest_heurbench.plugin.messages import Collected
 
+BUILD_HINT = "If it lacks a compiled or generated file, add --build COMMAND."
 _LOG_LINES = 60
 _MEASURED = (0, 1, 5)  # pytest's exit codes for: passed, some failed, and none left to run
 
@@ -87,22 +89,23 @@ class Side:
 
     def finish(self, code: int) -> None:
         """Take the round's receipt. Raise ``InputError`` unless its runs can be judged."""
-        if (refusal := self._receipt_file.with_suffix(REFUSAL)).exists():
+        file, receipt = self._receipt_file, None
+        if (refusal := file.with_suffix(REFUSAL)).exists():
             raise InputError(refusal.read_text(encoding="utf-8"))
-        receipt = None
-        if self._receipt_file.exists():
-            receipt = msgspec.json.decode(self._receipt_file.read_bytes(), type=Receipt)
+        if file.exists():
+            receipt = msgspec.json.decode(file.read_bytes(), type=Receipt)
             self.receipts.append(receipt)
         where = f" on {self.name}" if self.copy_of else ""
-        if receipt and receipt.strays:
+        if (strays := file.with_suffix(STRAYS)).exists():
+            paths = sorted(set(os.fsdecode(strays.read_bytes()).splitlines()))
             raise InputError(
                 f"The runs{where} loaded code from outside their worktree, so the sides may "
-                f"share it: {listed(sorted(set(receipt.strays)), 3)}. Load it by import, or by a "
-                "path relative to the test file."
+                f"share it: {listed(paths, 3)}. Import it, or give its path from the test file."
             )
         if trouble := _trouble(receipt, code):
+            hint = f" {BUILD_HINT}" if self.copy_of and receipt and receipt.broken else ""
             output = f"Its output ends:\n{self.log()}" if self.is_reference else "See its output."
-            raise InputError(f"pytest {trouble}{where}, so nothing was judged. {output}")
+            raise InputError(f"pytest {trouble}{where}, so there is no verdict.{hint} {output}")
 
     @property
     def _receipt_file(self) -> Path:

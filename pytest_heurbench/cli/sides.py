@@ -8,7 +8,7 @@ import shutil
 import subprocess
 import sys
 from collections.abc import Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from importlib import metadata
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -130,9 +130,11 @@ def _environment(redirect: Redirect) -> dict[str, str]:
 def _build(side: Side, command: str) -> None:
     print(f"Building {side.name}: {command}", flush=True)
     options = {"cwd": side.directory, "env": side.environment, "stdin": subprocess.DEVNULL}
+    programs = _programs_on_path()
     with running(command, shell=True, **options) as process:
         code = process.wait()
-    if installed := [distribution.name for distribution in _distributions_from(side.scratch)]:
+    installed = [distribution.name for distribution in _distributions_from(side.scratch)]
+    if installed := installed or sorted(path for path, _ in _programs_on_path() - programs):
         raise InputError(
             f"The build installed {listed(installed)} into the environment, which both sides "
             "share. Install it again from your checkout. Then build in place, or with "
@@ -140,6 +142,15 @@ def _build(side: Side, command: str) -> None:
         )
     if code:
         raise InputError(f"The build of {side.name} exited with {code}. Its output is above.")
+
+
+def _programs_on_path() -> set[tuple[str, int]]:
+    """Return each with the time of its last change."""
+    found: set[tuple[str, int]] = set()
+    for folder in os.get_exec_path():
+        with suppress(OSError), os.scandir(folder) as entries:
+            found.update((e.path, e.stat(follow_symlinks=False).st_ctime_ns) for e in entries)
+    return found
 
 
 def _install(redirect: Redirect, side: Side) -> None:

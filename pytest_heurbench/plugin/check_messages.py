@@ -10,7 +10,11 @@ import msgspec
 from pytest_heurbench.plugin.messages import Collected
 from pytest_heurbench.plugin.source_redirect import moved
 
-REFUSAL = ".refused"  # the suffix of the message that takes the place of a receipt
+# Suffixes of the receipt's name
+REFUSAL = ".refused"  # a message that takes its place
+STRAYS = ".strays"  # code that ran and is not the side's own, one path a line
+# The plugin's items for stored failures and for an empty selection. The command judges both itself.
+OWN_GATES = "heurbench"
 
 
 class Order(msgspec.Struct, kw_only=True):
@@ -40,7 +44,6 @@ class Receipt(msgspec.Struct, kw_only=True):
     collected: Collected | None = None
     broken: bool = False  # by a collection error
     failed: list[str] = msgspec.field(default_factory=list)  # node ids
-    strays: list[str] = msgspec.field(default_factory=list)  # loaded code that is not the side's
 
 
 class Turn(msgspec.Struct, order=True):

@@ -13,14 +13,15 @@ import msgspec
 import pytest
 
 from pytest_heurbench.errors import InputError
-from pytest_heurbench.plugin.check_messages import REFUSAL, Order, Receipt, Turn
+from pytest_heurbench.plugin.check_messages import OWN_GATES, REFUSAL, STRAYS, Order, Receipt, Turn
 from pytest_heurbench.plugin.collection import ENTRY
+from pytest_heurbench.plugin.isolated_runs import IsolatedRuns
 from pytest_heurbench.plugin.item_runs import ItemRuns
 from pytest_heurbench.plugin.job import JOB
 from pytest_heurbench.plugin.messages import without_group
-from pytest_heurbench.plugin.seed_loop import SERVE, _run_isolated
+from pytest_heurbench.plugin.seed_loop import SERVE
 from pytest_heurbench.plugin.settings import Settings, read_settings
-from pytest_heurbench.plugin.source_redirect import strays
+from pytest_heurbench.plugin.strays import Strays
 
 _REFUSED = ("seeds", "update-baseline", "replay", "resume", "rerun", "shard")
 
@@ -31,24 +32,23 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 @pytest.hookimpl(wrapper=True, tryfirst=True)
 def pytest_cmdline_main(config: pytest.Config) -> Generator[None, Any, Any]:
-    order_file = config.option.heurbench_round
     if hasattr(config, "workerinput"):
-        order = msgspec.json.decode(config.workerinput["heurbench_round"], type=Order)
-        _obey(config, order)
-        config.pluginmanager.register(_Runs(config, order))
-    elif order_file:  # None in the fresh process of an isolated run
-        order = msgspec.json.decode(Path(order_file).read_bytes(), type=Order)
+        _obey(config, msgspec.json.decode(config.workerinput["heurbench_round"], type=Order))
+    elif file := config.option.heurbench_round:  # None in the fresh process of an isolated run
+        order = msgspec.json.decode(Path(file).read_bytes(), type=Order)
         try:
             config.pluginmanager.register(_Round(config, order))
+            _obey(config, order)
         except (InputError, OSError) as error:
             Path(order.receipt + REFUSAL).write_text(str(error), encoding="utf-8")
             raise SystemExit(pytest.ExitCode.USAGE_ERROR) from None
-        _obey(config, order)
-        config.pluginmanager.register(_Runs(config, order))
     return (yield)
 
 
 def _obey(config: pytest.Config, order: Order) -> None:
+    config.pluginmanager.register(_Runs(config, order))
+    if order.copy_of:
+        config.pluginmanager.register(Strays(config, Path(order.receipt + STRAYS)))
     option = config.option
     option.heurbench_no_gates = True
     option.heurbench_out = order.folder
@@ -90,15 +90,11 @@ class _Round:
             raise pytest.UsageError("--against compares on this machine. Use -n in place of --tx.")
         node.workerinput["heurbench_round"] = msgspec.json.encode(self._order)
 
-    @pytest.hookimpl(optionalhook=True)
-    def pytest_testnodedown(self, node: Any) -> None:
-        self._receipt.strays += getattr(node, "workeroutput", {}).get("heurbench_strays", [])
-
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         self._receipt.broken |= report.failed
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        if report.failed:
+        if report.failed and not report.nodeid.startswith(f"{OWN_GATES}::"):
             self._receipt.failed.append(without_group(report.nodeid))
 
     @pytest.hookimpl(wrapper=True)
@@ -114,7 +110,6 @@ class _Round:
             plugins.unregister(controller)  # the command sums up once, after the last round
 
     def pytest_sessionfinish(self) -> None:
-        self._receipt.strays += strays()
         Path(self._order.receipt).write_bytes(msgspec.json.encode(self._receipt))
 
 
@@ -153,11 +148,6 @@ class _Runs:
         if self._order.turns and JOB in item.stash:
             item.stash[SERVE] = self._run_in_turns
 
-    @pytest.hookimpl(tryfirst=True)
-    def pytest_sessionfinish(self) -> None:
-        if hasattr(self._config, "workeroutput"):
-            self._config.workeroutput["heurbench_strays"] = strays()
-
     @cached_property
     def _referee(self) -> Connection:
         assert self._order.turns is not None
@@ -178,7 +168,7 @@ class _Runs:
                 job.seeds = {seed: repeat}
                 try:
                     if runs.isolation:
-                        _run_isolated(runs)
+                        IsolatedRuns(runs).run()
                     else:
                         runs.run_here()
                         job.case = replace(case, warmup=0)  # this process stays warm

@@ -3,15 +3,15 @@
 ``heurbench check --against`` copies this file to a folder on PYTHONPATH as ``sitecustomize``, so
 that it reaches workers and solvers' subprocesses too. It may use the standard library alone.
 """
+# ruff: noqa: PTH110, PTH118, PTH120, PTH123  (importing pathlib would slow the start of each process)
 
 from __future__ import annotations
 
 import json
 import os
-import re
 import site
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from importlib.machinery import ModuleSpec, PathFinder
 from importlib.util import module_from_spec
 from types import ModuleType
@@ -27,7 +27,9 @@ def is_inside(path: str, folder: str) -> bool:
 
 def moved(path: str, source: str, target: str) -> str:
     """Return the counterpart in ``target`` of a path in ``source``, and other paths unchanged."""
-    return target + path[len(source) :] if is_inside(path, source) else path
+    if not is_inside(path, source):
+        return path
+    return os.path.normpath(os.path.join(target, os.path.relpath(path, source)))
 
 
 class Redirect:
@@ -58,16 +60,15 @@ class Redirect:
         built = PathFinder.find_spec(name, [self.built]) if path is None else None
         if built and built.origin:
             return built
-        if (home := self._home(name)) is None:
-            spec = self._ask_the_others(name, path, target)
-            if spec is None or not (spec.has_location and spec.origin):
-                return spec
-            if (origin := self.own(spec.origin)) == spec.origin:
-                return spec
-            home = origin.rsplit(os.sep, 2 if spec.submodule_search_locations else 1)[0]
-        folders = [self.own(folder) for folder in (sys.path if path is None else path)]
-        folders = [folder for folder in folders if self._is_own(os.path.realpath(folder))]
-        if spec := PathFinder.find_spec(name, [*folders, *filter(None, [home])]):
+        home = self._home(name)
+        if home is not None and (spec := self._find_own(name, path, home)):
+            return spec
+        spec = self._ask_the_others(name, path, target)
+        if not (spec and spec.has_location and spec.origin and self._is_stray(name, spec.origin)):
+            return spec
+        counterpart = self.own(spec.origin)
+        home = counterpart.rsplit(os.sep, 2 if spec.submodule_search_locations else 1)[0]
+        if spec := self._find_own(name, path, home):
             return spec
         raise ModuleNotFoundError(
             f"No module named {name!r} in {self.tree}. If it is compiled or generated, give "
@@ -75,23 +76,31 @@ class Redirect:
             name=name,
         )
 
-    def strays(self) -> list[str]:
-        """Return the project's code that got into this process from elsewhere all the same."""
-        found = []
+    def stray_modules(self) -> Iterator[str]:
+        """Yield the project's files that got into this process from elsewhere all the same."""
         for name, module in list(sys.modules.items()):
             file = getattr(module, "__dict__", {}).get("__file__")
-            if isinstance(file, str) and not is_inside(file, f"{self.tool}{os.sep}{OURS}"):
-                foreign = self._home(name) is not None and not self._is_own(os.path.realpath(file))
-                if foreign or self.own(file) != file:
-                    found.append(file)
-        return found
+            ours = isinstance(file, str) and is_inside(file, f"{self.tool}{os.sep}{OURS}")
+            if isinstance(file, str) and not ours and self._is_stray(name, file):
+                yield file
+
+    def _find_own(self, name: str, path: Sequence[str] | None, home: str) -> ModuleSpec | None:
+        folders = [*map(self.own, sys.path if path is None else path), *filter(None, [home])]
+        return PathFinder.find_spec(name, [f for f in folders if self._is_own(os.path.realpath(f))])
+
+    def _is_stray(self, name: str, file: str) -> bool:
+        if self._home(name) is None:
+            return self.own(file) != file
+        return not self._is_own(os.path.realpath(file))
 
     def _home(self, name: str) -> str | None:
         """Return where a module of the project is, "" if its package knows, else None."""
-        if name in self.owned:
-            return self.owned[name]
         package = name.rpartition(".")[0]
-        return "" if package and self._home(package) is not None else None
+        if package and self._home(package) is not None:
+            return ""
+        # A script such as packaging/version.py is no part of the library of that name.
+        is_library = getattr(sys.modules.get(package), "__file__", None)
+        return None if is_library else self.owned.get(name)
 
     def _is_own(self, path: str) -> bool:
         return is_inside(path, self.tree) or is_inside(path, self.built)
@@ -102,26 +111,15 @@ class Redirect:
         return next(filter(None, answers), None)
 
 
-def strays() -> list[str]:
-    """Return the code in this process that does not belong to its side."""
-    redirect = getattr(sys.modules.get("sitecustomize"), "REDIRECT", None)
-    if redirect is None:
-        return []
-    import psutil
-
-    mapped: list[Any] = getattr(psutil.Process(), "memory_maps", list)()  # has what ctypes loaded
-    libraries = [m.path for m in mapped if re.search(r"\.(so[.\d]*|dll|pyd)$", m.path)]
-    return [*redirect.strays(), *(path for path in libraries if redirect.own(path) != path)]
-
-
 def _install() -> Redirect:
-    here = os.path.dirname(__file__)  # noqa: PTH120  (pathlib would slow each start)
+    here = os.path.dirname(__file__)
     hidden = PathFinder.find_spec(__name__, [folder for folder in sys.path if folder != here])
     if hidden and hidden.loader:  # the environment's own sitecustomize
         hidden.loader.exec_module(module_from_spec(hidden))
-    with open(os.path.join(here, SETTINGS), encoding="utf-8") as file:  # noqa: PTH118, PTH123
+    with open(os.path.join(here, SETTINGS), encoding="utf-8") as file:
         redirect = Redirect(**json.load(file))
-    sys.path[:] = map(redirect.own, sys.path)
+    # A folder with no counterpart may hold links to the sources, which the finder follows.
+    sys.path[:] = [own if os.path.exists(own := redirect.own(p)) else p for p in sys.path]
     site.addsitedir(redirect.built)
     sys.meta_path.insert(0, redirect)
     return redirect
