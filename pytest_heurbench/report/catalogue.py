@@ -11,7 +11,6 @@ from typing import Any
 
 from pytest_heurbench.analysis.overview import MOST_CLASSES, classes, cost_column
 from pytest_heurbench.analysis.run_table import RunTable
-from pytest_heurbench.instances.generated import SEED_FEATURE
 from pytest_heurbench.report import anytime, charts, network, ranking, tables
 from pytest_heurbench.report.context import FAILED_RUNS, failed_runs_section
 from pytest_heurbench.report.model import Chart, Section
@@ -90,8 +89,8 @@ def _parameters(table: RunTable) -> list[str]:
     found: dict[frozenset[bytes], str] = {}
     for name in ("size", *table.feature_names):
         distinct = {facts.features.get(name) for facts in table.facts.values()}
-        if name == SEED_FEATURE or (name != "size" and len(distinct) == len(table.instances) > 4):
-            continue
+        if name.rpartition("_")[2] in ("id", "seed") or len(distinct) == len(table.instances) > 4:
+            continue  # it names instances, and describes nothing
         masks = classes(table, name).values()
         if 1 < len(masks) <= MOST_CLASSES:
             found.setdefault(frozenset(mask.tobytes() for mask in masks), name)

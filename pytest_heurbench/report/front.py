@@ -150,12 +150,13 @@ def _changes(sections: Sequence[Section]) -> Cell | None:
     found = [s.blocks[0] for s in sections if s.title == COMPARISON and s.blocks]
     if not found or not isinstance(found[0], Table):
         return None
-    rows = [row[:2] for row in found[0].rows]
-    notable = [(name, verdict) for name, verdict in rows if verdict.text != "passed"]
-    if not notable:
-        return Cell("no regression")
-    tones = {verdict.tone for _, verdict in notable}
-    words = (f"{n.text} {v.text.replace('failed', 'regressed')}" for n, v in notable)
-    return Cell(
-        listed(words, 3), tone="bad" if "bad" in tones else "good" if "good" in tones else ""
-    )
+    names: dict[Cell, list[str]] = {}
+    for name, verdict, *_ in found[0].rows:
+        if verdict.text != "passed":
+            names.setdefault(verdict, []).append(name.text)
+    words = [
+        f"{listed(own, 3)} {v.text.replace('failed', 'regressed')}" for v, own in names.items()
+    ]
+    tones = {verdict.tone for verdict in names}
+    text = "; ".join(words) or "no regression"
+    return Cell(text, tone="bad" if "bad" in tones else "good" if "good" in tones else "")

@@ -1,4 +1,4 @@
-"""Tables for pdfLaTeX, XeLaTeX or LuaLaTeX, with no package but booktabs."""
+"""Tables for pdfLaTeX, XeLaTeX or LuaLaTeX, with booktabs."""
 
 from __future__ import annotations
 
@@ -8,10 +8,15 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from pytest_heurbench.report.model import Cell, Table
 
-_COLUMN, _PAGE = 229, 345  # points: the article class's text, in two columns and in one
+# Points: the article class's column of two, its one-column text, and its two columns together.
+_COLUMN, _TEXT, _PAGE = 229, 345, 469
 _CHARACTER, _PADDING = 4.5, 8  # points, in \footnotesize
 _ROWS_A_FLOAT = 40
 _FLOATS_IN_WAITING = 12  # LaTeX stops with an error when too many wait for a page
+_SHRINK = (
+    r"\providecommand{\resizebox}[3]{#3}%",
+    r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
+)
 
 _GREEK = (
     "alpha beta gamma delta varepsilon zeta eta theta iota kappa lambda mu nu xi o pi rho "
@@ -20,7 +25,7 @@ _GREEK = (
 _MATHS = {
     **dict(zip("αβγδεζηθικλμνξοπρςστυφχψω", _GREEK.split(), strict=True)),
     "Γ": "Gamma", "Δ": "Delta", "Θ": "Theta", "Λ": "Lambda", "Π": "Pi", "Σ": "Sigma", "Φ": "Phi",
-    "Ψ": "Psi", "Ω": "Omega", "µ": "mu", "∞": "infty", "±": "pm", "×": "times", "·": "cdot",
+    "Ψ": "Psi", "Ω": "Omega", "∞": "infty", "±": "pm", "×": "times", "·": "cdot",
     "≤": "leq", "≥": "geq", "≈": "approx", "→": "rightarrow",
 }  # fmt: skip
 _SYMBOLS = {
@@ -30,8 +35,8 @@ _SYMBOLS = {
     "\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}",
     "<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", '"': r"\texttt{\char34}",
     "`": r"\textasciigrave{}", "ο": "o", "−": "$-$", "–": "--", "—": "---", "…": r"\ldots{}",
-    "’": "'", "ß": r"\ss{}", "ø": r"\o{}", "Ø": r"\O{}", "ł": r"\l{}", "Ł": r"\L{}",
-    "æ": r"\ae{}", "œ": r"\oe{}",
+    "ß": r"\ss{}", "ø": r"\o{}", "Ø": r"\O{}", "ł": r"\l{}", "Ł": r"\L{}",
+    "æ": r"\ae{}", "œ": r"\oe{}", "µ": r"\textmu{}", "’": "'",
 }  # fmt: skip
 _ACCENTS = dict(zip("\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u030a\u030b\u030c\u0327",
                     "`'^~=u.\"rHvc", strict=True))  # fmt: skip
@@ -51,7 +56,12 @@ def tables_latex(tables: Iterable[Table]) -> str:
     floats = [part for table in tables for part in _floats(table)]
     for index in range(_FLOATS_IN_WAITING, len(floats), _FLOATS_IN_WAITING):
         floats[index] = "\\clearpage\n" + floats[index]
-    return "\n\n".join(["% Needs \\usepackage{booktabs}.", *floats]) + "\n"
+    return (
+        "\n\n".join(
+            ["% Needs \\usepackage{booktabs}, and graphicx to shrink wide tables.", *floats]
+        )
+        + "\n"
+    )
 
 
 def _replacement(match: re.Match[str]) -> str:
@@ -78,16 +88,16 @@ def _floats(table: Table) -> Iterator[str]:
     ]
     caption = f"{table.title}. {table.caption}".strip()
     for columns in _column_groups(widths):
-        wide = sum(widths[column] for column in columns) > _COLUMN
+        width = sum(widths[column] for column in columns)
+        kind = "table*" if width > _COLUMN else "table"
         for start in range(0, len(table.rows), _ROWS_A_FLOAT):
             tabular = _tabular(table, table.rows[start : start + _ROWS_A_FLOAT], columns)
-            kind = "table*" if wide else "table"
             yield "\n".join([
                 rf"\begin{{{kind}}}[tp]",
                 r"\centering\footnotesize\setlength{\tabcolsep}{4pt}",
                 rf"\caption{{{escape(caption)}}}",
                 r"\smallskip",
-                *tabular,
+                *([*_SHRINK, *tabular[:-1], tabular[-1] + "}"] if width > _TEXT else tabular),
                 rf"\end{{{kind}}}",
             ])  # fmt: skip
             caption = f"{table.title} (continued)."

@@ -121,7 +121,6 @@ class Cell:
 
     text: str
     value: float | None = None
-    _: KW_ONLY
     best: bool = False  # shown in bold
     tone: Literal["good", "bad", ""] = ""  # a colour, where the medium has any
 

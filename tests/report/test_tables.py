@@ -83,14 +83,14 @@ def test_latex_by_hand():
 
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex is not installed")
-@pytest.mark.parametrize("layout", ["onecolumn", "twocolumn"])
-def test_latex_compiles_with_booktabs_alone_and_fits_the_page(tmp_path, layout):
+@pytest.mark.parametrize(("layout", "more"), [("onecolumn", ",graphicx"), ("twocolumn", "")])
+def test_latex_compiles_and_fits_the_page(tmp_path, layout, more):
     names = [*NAMES[:6], *AWKWARD, r'\input{x} #~"`算*']
     experiments = [study(names, 90, 1, traces=True, name="a_b & c"), study(2, AWKWARD)]
     text = tables_as([only(results).table for results in experiments], ".tex")
     (tmp_path / "tables.tex").write_text(text, encoding="utf-8")
     (tmp_path / "paper.tex").write_text(
-        rf"\documentclass[{layout}]{{article}}\usepackage{{booktabs}}"
+        rf"\documentclass[{layout}]{{article}}\usepackage{{booktabs{more}}}"
         r"\begin{document}Text.\input{tables}\end{document}"
     )
     command = ["pdflatex", "-interaction=nonstopmode", "-halt-on-error", "paper.tex"]
