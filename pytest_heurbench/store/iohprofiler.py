@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from itertools import pairwise
@@ -79,15 +78,17 @@ def read_iohprofiler(folder: Path, files: list[Path]) -> Results:
                 indexes[path] = msgspec.json.decode(path.read_bytes(), type=Index)
         except msgspec.DecodeError as error:
             raise InputError(f"The IOHprofiler data of {path} is damaged: {error}.") from None
+    notes: list[str] = []
     exported = {run.experiment for run in records}
     name = exported.pop() if len(exported) == 1 else folder.resolve().name
     for (path, index), algorithm in zip(indexes.items(), _names(indexes), strict=True):
         for scenario in index.scenarios:
-            records += _runs(_data_file(path, scenario), index, scenario, name, algorithm)
+            blocks = _listed_blocks(_data_file(path, scenario), scenario.runs, notes)
+            records += _runs(blocks, index, scenario, name, algorithm)
     if not records:
         raise InputError(f"The IOHprofiler data in {folder} lists no runs.")
     _number_repeats(records)
-    return Results(records=records)
+    return Results(records=records, notes=notes)
 
 
 def _names(indexes: dict[Path, Index]) -> list[str]:
@@ -116,18 +117,12 @@ def _data_file(index_path: Path, scenario: Scenario) -> Path:
 
 
 def _runs(
-    path: Path, index: Index, scenario: Scenario, experiment: str, algorithm: str
+    blocks: list[np.ndarray], index: Index, scenario: Scenario, experiment: str, algorithm: str
 ) -> Iterator[RunRecord]:
     sign = -1 if index.maximization else 1
-    blocks = _blocks(path) if scenario.runs else []
-    if len(blocks) < len(scenario.runs):  # a further block is a run that was still going
-        raise InputError(
-            f"{path} holds {counted(len(blocks), 'run')}, but its JSON file lists "
-            f"{len(scenario.runs)}. It may have been cut off: copy it again."
-        )
     is_bbob = sign > 0 and _BBOB.get(index.function_id) == index.function_name
     function = f"f{index.function_id}_{index.function_name}"
-    for run, block in zip(scenario.runs, blocks, strict=False):
+    for run, block in zip(scenario.runs, blocks, strict=True):
         evaluations, objectives = _improvements(block, run.best, sign)
         record = RunRecord(
             experiment=experiment,
@@ -150,6 +145,29 @@ def _runs(
         )
         judge_bounds(record)
         yield record
+
+
+def _listed_blocks(path: Path, runs: list[Run], notes: list[str]) -> list[np.ndarray]:
+    """Return each run's rows. ioh lists no run that was interrupted or never logged a best."""
+    blocks = _blocks(path) if runs else []
+    if len(blocks) == len(runs):
+        return blocks
+    remaining = iter(blocks)
+    matches = (next((b for b in remaining if _logs(b, run.best)), None) for run in runs)
+    matched = [block for block in matches if block is not None]
+    mismatch = f"{path} holds {counted(len(blocks), 'run')}, but its JSON file lists {len(runs)}"
+    if len(matched) < len(runs):
+        raise InputError(f"{mismatch}. One of them may have been cut off: copy both again.")
+    notes.append(f"{mismatch}. The others are left out, as their instances are unknown.")
+    return matched
+
+
+def _logs(block: np.ndarray, best: Best) -> bool:
+    """Say whether a run's rows hold this best value."""
+    logged = block[block[:, 0] == best.evals, 1]
+    if best.y is None or not len(logged):
+        return False
+    return bool(abs(logged[0] - best.y) <= _PRINTED * max(1, abs(best.y)))
 
 
 def _blocks(path: Path) -> list[np.ndarray]:
@@ -175,12 +193,11 @@ def _blocks(path: Path) -> list[np.ndarray]:
 def _improvements(block: np.ndarray, best: Best, sign: int) -> tuple[list[int], list[Any]]:
     """Return the rows that beat all before them, ending in the JSON file's unrounded best."""
     counts, costs = block[:, 0], block[:, 1] * sign
-    if best.y is not None and math.isfinite(best.y):
-        cost, logged = best.y * sign, costs[counts == best.evals]
-        # Some loggers list a shifted value as the best. Only the rows are on one scale then.
-        if not len(logged) or abs(logged[0] - cost) <= _PRINTED * max(1, abs(cost)):
-            earlier = (counts < best.evals) & (costs > cost)
-            counts, costs = np.append(counts[earlier], best.evals), np.append(costs[earlier], cost)
+    # A best that contradicts its own row is on another scale.
+    if best.y is not None and (_logs(block, best) or best.evals not in counts):
+        cost = best.y * sign
+        earlier = (counts < best.evals) & (costs > cost)
+        counts, costs = np.append(counts[earlier], best.evals), np.append(costs[earlier], cost)
     costs = np.where(np.isfinite(costs), costs, np.inf)
     better = costs < np.minimum.accumulate(np.append(np.inf, costs[:-1]))
     return counts[better].astype(int).tolist(), (costs[better] * sign).tolist()

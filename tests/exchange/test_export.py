@@ -80,7 +80,7 @@ def test_iohinspector_opens_the_export(results):
     manager = iohinspector.DataManager()
     manager.add_folder(str(results.parent / "ioh"))
     best = {}
-    for row in manager.load(include_meta_data=True).iter_rows(named=True):
+    for row in manager.load(monotonic=False, include_meta_data=True).iter_rows(named=True):
         best[row["algorithm_name"], row["function_name"], row["run_id"]] = row["raw_y"]
     assert sorted((*key[:2], value) for key, value in best.items()) == sorted(
         (

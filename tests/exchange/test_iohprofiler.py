@@ -63,6 +63,12 @@ def test_a_best_on_another_scale_is_ignored(tmp_path):
     assert only(write(tmp_path, HEADER + "3 1.5\n", best=(3, -80))).rows()[0]["objective"] == 1.5
 
 
+def test_a_run_that_the_json_file_omits_does_not_shift_the_others(tmp_path):
+    loaded = only(write(tmp_path, f"{HEADER}3 7\n{HEADER}1 9\n3 1.5\n{HEADER}1 4\n"))
+    assert [run.trace.objective for run in loaded.table.records] == [[9, 1.5]]
+    assert "holds 3 runs, but its JSON file lists 1" in loaded.table.results.notes[0]
+
+
 def test_other_functions_have_no_known_optimum(tmp_path):
     rows = HEADER + "1 1\n3 1.5\n9 0\n"
     loaded = only(write(tmp_path, rows, function_name="OneMax", maximization=True))
