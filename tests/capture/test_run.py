@@ -116,7 +116,8 @@ def test_only_timed_blocks_count_and_pauses_do_not(seconds):
 
 
 @linux_only
-def test_cpu_time_includes_children_that_ended_and_children_that_live_on(solver):
+def test_cpu_time_includes_children_that_ended_and_children_that_live_on(solver, monkeypatch):
+    monkeypatch.setattr("pytest_heurbench.capture.clock.process_time", lambda: 0)  # theirs alone
     ended = finished(lambda run: subprocess.run([solver, "burn", "100"]))
     assert ended.cpu_time == pytest.approx(0.1, abs=0.05)
 
