@@ -136,11 +136,11 @@ class Passage:
             if "#" in piece:
                 piece = re.sub("#.*", "", piece)
             if piece.strip():
-                values = _parsed([piece.replace("\n", " ")])
+                values = _parsed_run(piece)
                 if values is None:
                     self._checked_rows()
                     raise self.error(f"expected {what}.")
-                pieces.append(values[0])
+                pieces.append(values)
         values = np.concatenate(pieces)
         if count is not None and len(values) != count:
             raise self.error(_miscount(count, len(values), what), len(self.text))
@@ -167,6 +167,14 @@ def _parsed(lines: list[str]) -> Array | None:
     except ValueError:
         return None
     return values if np.abs(values).max() <= MAX_VALUE else None  # NaN fails too
+
+
+def _parsed_run(text: str) -> Array | None:
+    if text.encode().translate(None, b"0123456789 \t\n"):
+        values = _parsed([text.replace("\n", " ")])
+        return None if values is None else values[0]
+    values = np.fromstring(text, dtype=np.int64, sep=" ")  # faster, but it checks nothing
+    return values if values.max() <= MAX_VALUE else None  # an overflow gives the largest integer
 
 
 def _miscount(expected: int, found: int, what: str) -> str:

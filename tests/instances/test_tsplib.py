@@ -163,6 +163,7 @@ def test_a_large_instance_costs_its_header_and_its_tour_no_matrix(read):
         (RECTANGLE.replace("N : 4", "N : 1000000000"), "line 4: .*limit of 10,000,000"),
         (ONE_WAY.replace("N: 3", "N: 50000"), "line 2: .*limit of 20,000"),
         (ONE_WAY.replace("4 50 9999", "4 50"), "line 8: expected 9 weights.*found 8"),
+        (ONE_WAY.replace("50", str(2**64 + 50)), "line 8: expected a number within"),
         (RECTANGLE.replace("EUC_2D", "SPECIAL"), "line 5: .*'SPECIAL' is not supported"),
         (RECTANGLE.replace(": TSP", ": SOP"), "line 3: TYPE 'SOP' is not supported"),
         (RECTANGLE.replace("3 3 4", "3 3,5 4"), "line 9: expected a number.*'3,5'"),
