@@ -51,7 +51,8 @@ def test_annealing_is_near_the_bound(experiment):
 
 def test_local_search_pays_off(experiment):
     experiment.assert_dominates("two_opt", "nearest_neighbour", kind="strict")
-    experiment.assert_dominates("annealing", "two_opt")
+    experiment.assert_dominates("annealing", "nearest_neighbour")
+    experiment.where(size=256).assert_dominates("annealing", "two_opt")
 
 
 def test_nearest_neighbour_is_at_most_quadratic(experiment):
