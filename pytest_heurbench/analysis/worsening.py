@@ -6,6 +6,7 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from statistics import median
 
 import numpy as np
 
@@ -49,7 +50,12 @@ def worsening(blocks: Sequence[Block], draws: int = DRAWS) -> Worsening:
         "size": sum_p(strata_of(blocks, _size_scores), draws),
         "worst instance": min(1.0, len(instances) * min(instances.values())),
     }
-    for name, score in (("failures", _failure_scores), ("far outliers", _outlier_scores)):
+    outliers = _far_outliers({s.instance: s.pooled for block in blocks for s in block})
+    counts: dict[str, Callable[[Sample], Floats]] = {
+        "failures": _failure_scores,
+        "far outliers": lambda sample: outliers[sample.instance],
+    }
+    for name, score in counts.items():
         if strata := [stratum for stratum in strata_of(blocks, score) if stratum[0].any()]:
             binary = all(scores.max() == 1 for scores, _ in strata)
             tests[name] = count_p(strata) if binary else sum_p(strata, draws)
@@ -83,7 +89,8 @@ def smallest_p(blocks: Sequence[Block], seeds: int | None = None) -> float:
 
     With ``seeds``, suppose that each side had at least so many runs.
     """
-    p, tests = 1.0, 4
+    p = 1.0
+    stored: dict[str, Floats] = {}
     for block in blocks:
         judged = [sample for sample in block if sample.old.min() < np.inf]
         if judged:
@@ -94,7 +101,8 @@ def smallest_p(blocks: Sequence[Block], seeds: int | None = None) -> float:
             p *= math.comb(failed + new, new) / math.comb(old + new, new)
             if p < 1e-30:
                 return p
-            tests = 5 if any(_far_outliers(sample.old).any() for sample in judged) else tests
+            stored |= {sample.instance: sample.old for sample in judged}
+    tests = 5 if any(flags.any() for flags in _far_outliers(stored).values()) else 4
     return min(1.0, tests * p)
 
 
@@ -130,12 +138,20 @@ def _failure_scores(sample: Sample) -> Floats:
     return np.isinf(sample.pooled).astype(float)
 
 
-def _outlier_scores(sample: Sample) -> Floats:
-    return _far_outliers(sample.pooled)
+def _far_outliers(instances: dict[str, Floats]) -> dict[str, Floats]:
+    """Score 1 for a finite value above q + 6 (q − lowest), where q is the 80th percentile.
 
-
-def _far_outliers(values: Floats) -> Floats:
-    finite = np.sort(values[values < np.inf])
-    high = np.interp(0.8 * (len(finite) - 1), np.arange(len(finite)), finite)
-    flags: Floats = ((values > high + 6 * (high - finite[0])) & (values < np.inf)).astype(float)
-    return flags
+    Where nearly all runs reach the lowest value, every near miss would count and drown the real
+    outliers. There the other instances' median spread stands in for q − lowest.
+    """
+    ranges = {}
+    for name, values in instances.items():
+        finite = np.sort(values[values < np.inf])
+        q = float(np.interp(0.8 * (len(finite) - 1), np.arange(len(finite)), finite))
+        ranges[name] = q, q - float(finite[0])
+    typical = median([spread for _, spread in ranges.values() if spread] or [0.0])
+    return {
+        name: ((values > q + 6 * (spread or typical)) & (values < np.inf)).astype(float)
+        for name, values in instances.items()
+        for q, spread in [ranges[name]]
+    }

@@ -105,6 +105,12 @@ def test_failures_and_outliers_are_tested_only_where_there_are_any():
     assert worsening([[sample([1, 1], [1, 1])]]).p_value == 1
 
 
+def test_near_misses_on_an_easy_instance_are_no_far_outliers():
+    easy = sample([0] * 18 + [0.5, 0.5], [0, 50], "easy")
+    spread = sample(np.linspace(1, 2, 20), [1.5, 2], "spread")
+    assert worsening([[easy], [spread]]).tests["far outliers"] == pytest.approx(2 / 22)
+
+
 @pytest.mark.parametrize(
     ("instances", "count", "can_fail"), [(1, 5, False), (1, 6, True), (3, 2, False), (4, 2, True)]
 )
