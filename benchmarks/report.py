@@ -98,13 +98,15 @@ def whole_report(scratch: Path, results: Results) -> tuple[float, float]:
     return cpu, (writer.path / "report.html").stat().st_size / 1e6
 
 
-def peer_report(project: Path) -> tuple[float, float]:
+def peer_report() -> tuple[float, float]:
     """Return the same for ``benchopt plot`` on 4 solvers, 50 data sets and 10 repetitions."""
-    for name, text in PEER_PROJECT.items():
-        (project / name).parent.mkdir(parents=True, exist_ok=True)
-        (project / name).write_text(text)
     benchopt = Path(peer_python("benchopt", BENCHOPT)).with_name("benchopt")
-    process(benchopt, "run", project, "-r", 10, "-n", POINTS - 1, "--no-plot", "--no-cache")
+    project = benchopt.parents[1] / "project"
+    if not any(project.glob("outputs/*.parquet")):  # its runs take a minute, so they are kept
+        for name, text in PEER_PROJECT.items():
+            (project / name).parent.mkdir(parents=True, exist_ok=True)
+            (project / name).write_text(text)
+        process(benchopt, "run", project, "-r", 10, "-n", POINTS - 1, "--no-plot", "--no-cache")
     cpu = min(process(benchopt, "plot", project, "--no-display").cpu for _ in range(2))
     return cpu, max(page.stat().st_size for page in project.glob("outputs/*.html")) / 1e6
 
@@ -126,7 +128,7 @@ def measure() -> Iterator[Figure]:
     peer = BENCHOPT.replace("==", " ")
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name)
-        their_cpu, their_size = peer_report(scratch / "peer")
+        their_cpu, their_size = peer_report()
         cpu, size = whole_report(scratch, study(4, 50, 10, traces=True))
         yield Figure("Report of 2,000 traced runs", cpu, "s", peer, their_cpu, 4, at_most=4)
         yield Figure("Its page", size, "MB", peer, their_size, at_most=3)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -61,7 +62,10 @@ def publish(
         front = front_of(tables, verdicts, sections, notes)
         _write(folder / SUMMARY, summary_markdown(front, tables, sections, mishaps))
         if full:
-            page = _page(experiments, front, sections, hook, mishaps, folder, formats, width)
+            with warnings.catch_warnings():
+                # A project that makes warnings errors means its own, not matplotlib's.
+                warnings.simplefilter("ignore", DeprecationWarning)
+                page = _page(experiments, front, sections, hook, mishaps, folder, formats, width)
             _write(folder / PAGE, page)
     return wrapped(mishaps.lines)
 

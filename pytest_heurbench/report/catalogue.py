@@ -40,6 +40,7 @@ CLOSING = (INSTANCES, FAILED_RUNS)
 
 _MOST_FEATURES = 3
 _MOST_CONVERGENCE_PANELS = 6
+_MOST_SPLIT_INSTANCES = 5_000
 _MOST_CELLS = 60_000  # in a table by instance: 2 MB of the page
 _MOST_FAILED_RUNS = 200
 
@@ -51,7 +52,7 @@ def figures(table: RunTable) -> dict[str, Any]:
         makers[kind] = partial(chart, table)
         if kind == "sqd" and table.has_objectives and (table.gap != table.gap[:1]).any():
             makers |= {f"sqd_by_{by}": partial(chart, table, by=by) for by in _parameters(table)}
-        if kind == "convergence" and 1 < len(classes(table, "size")) <= _MOST_CONVERGENCE_PANELS:
+        if kind == "convergence" and _worth_splitting(table):
             makers["convergence_by_size"] = partial(chart, table, by="size")
     return makers if len(table) else {}
 
@@ -82,6 +83,12 @@ def summary_section(table: RunTable, *, detailed: bool = False) -> Section:
         *remarks(table),
         tables.records_table(table),
     )
+
+
+def _worth_splitting(table: RunTable) -> bool:
+    """Convergence by size reads every trace again, which costs most with many instances."""
+    affordable = len(table.instances) <= _MOST_SPLIT_INSTANCES
+    return affordable and 1 < len(classes(table, "size")) <= _MOST_CONVERGENCE_PANELS
 
 
 def _parameters(table: RunTable) -> list[str]:

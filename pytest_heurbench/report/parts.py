@@ -14,7 +14,7 @@ from pytest_heurbench.errors import InputError
 from pytest_heurbench.report.catalogue import CLOSING, OPENING
 from pytest_heurbench.report.mishaps import Mishaps
 from pytest_heurbench.report.model import Chart, Code, Section, Table
-from pytest_heurbench.report.pictures import Picture, picture_of
+from pytest_heurbench.report.pictures import Easel, Picture
 from pytest_heurbench.report.style import Styles
 
 _FURTHER = "Further figures"
@@ -51,7 +51,7 @@ class Workshop:
     def __init__(
         self, folder: Path, formats: Sequence[str], width: float, mishaps: Mishaps
     ) -> None:
-        self._folder, self._formats, self._width, self._mishaps = folder, formats, width, mishaps
+        self._folder, self._easel, self._mishaps = folder, Easel(formats, width), mishaps
         self._stems: set[str] = set()
 
     def part(
@@ -59,13 +59,12 @@ class Workshop:
     ) -> Part:
         """A figure or a section may be given as a function that returns it, or returns None."""
         cards = {title: Card(title) for title in OPENING}
-        styles = Styles(table.results.roster)
         for name, figure in figures:
             with self._mishaps.guarding(f"The figure {name!r} of {table.name!r}"):
                 figure = figure() if callable(figure) else figure
                 if figure is not None and not (isinstance(figure, Chart) and figure.empty):
                     title = figure.section if isinstance(figure, Chart) else ""
-                    shown = self._draw(table, str(name), figure, styles)
+                    shown = self._draw(table, str(name), figure)
                     cards.setdefault(title or _FURTHER, Card(title or _FURTHER)).blocks.append(
                         shown
                     )
@@ -76,25 +75,23 @@ class Workshop:
                     raise InputError(f"It is a {type(section).__name__}. Return hb.Sections.")
                 if section:
                     card = cards.setdefault(section.title, Card(section.title))
-                    self._fill(card, table, section, styles)
+                    self._fill(card, table, section)
         ordered = sorted(cards.values(), key=lambda card: card.title in CLOSING)
-        colours = {name: style.colour for name, style in styles.among(table.algorithms).items()}
+        styles = Styles(table.results.roster).among(table.algorithms)
+        colours = {name: style.colour for name, style in styles.items()}
         return Part(table.name, colours, [card for card in ordered if card.blocks])
 
-    def _fill(self, card: Card, table: RunTable, section: Section, styles: Styles) -> None:
+    def _fill(self, card: Card, table: RunTable, section: Section) -> None:
         for block in section.blocks:
             if not isinstance(block, Chart):
                 card.blocks.append(block)
                 continue
             with self._mishaps.guarding(f"The figure {block.title!r} of {table.name!r}"):
-                card.blocks.append(self._draw(table, block.title, block, styles))
+                card.blocks.append(self._draw(table, block.title, block))
 
-    def _draw(self, table: RunTable, name: str, figure: Any, styles: Styles) -> Shown:
+    def _draw(self, table: RunTable, name: str, figure: Any) -> Shown:
         stem = self._unused_stem(f"{_file_name(table.name)}_{_file_name(name)}")
-        picture = picture_of(
-            figure, stem, self._formats,
-            algorithms=table.algorithms, styles=styles, width=self._width,
-        )  # fmt: skip
+        picture = self._easel.picture(figure, stem, table)
         self._folder.mkdir(exist_ok=True)
         for suffix, content in picture.files.items():
             (self._folder / f"{stem}.{suffix}").write_bytes(content)

@@ -11,6 +11,7 @@ from xml.etree import ElementTree
 
 from matplotlib.figure import Figure
 
+from pytest_heurbench.analysis.run_table import RunTable
 from pytest_heurbench.errors import InputError
 from pytest_heurbench.report.canvas import draw_chart, render
 from pytest_heurbench.report.model import Chart
@@ -31,31 +32,46 @@ class Picture:
     address: str = ""  # or a data: address, for a figure that was drawn elsewhere
 
 
-def picture_of(
-    figure: object, name: str, formats: Sequence[str], *,
-    algorithms: Sequence[str], styles: Styles, width: float,
-) -> Picture:  # fmt: skip
-    """Render an ``hb.Chart`` or a matplotlib figure. ``name`` is unique in the page."""
-    with warnings.catch_warnings():
-        if set(formats) <= {"svg"}:  # its viewer's fonts draw the text, not matplotlib's
-            warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not")
-        drawn = draw_chart(figure, styles, width) if isinstance(figure, Chart) else figure
-        if not isinstance(drawn, Figure):
-            raise InputError(
-                f"It is a {type(figure).__name__}. Return an hb.Chart or a matplotlib Figure."
-            )
-        if drawn is not figure:
-            _tag_algorithms(drawn, algorithms)
-        files = {suffix: render(drawn, suffix, name) for suffix in {"svg", *formats}}
-    svg, files = files["svg"], {suffix: files[suffix] for suffix in formats}
-    if drawn is not figure:
-        return Picture(files=files, inline=_inline(svg))
-    if drawn.canvas.manager:  # made by pyplot, which would keep it for ever
-        from matplotlib import pyplot
+class Easel:
+    """Renders one figure after another, each chart on the canvas of the last."""
 
-        pyplot.close(drawn)
-    encoded = base64.b64encode(svg).decode()
-    return Picture(files=files, address=f"data:image/svg+xml;base64,{encoded}")
+    def __init__(self, formats: Sequence[str], width: float) -> None:
+        self._formats, self._width = formats, width
+        self._canvas: Figure | None = None
+
+    def picture(self, figure: object, name: str, table: RunTable) -> Picture:
+        """Render an ``hb.Chart`` or a matplotlib figure. ``name`` is unique in the page."""
+        with warnings.catch_warnings():
+            if set(self._formats) <= {"svg"}:  # its viewer's fonts draw the text, not matplotlib's
+                warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not")
+            if isinstance(figure, Chart):
+                return self._chart(figure, name, table)
+            if isinstance(figure, Figure):
+                return self._foreign(figure, name)
+        raise InputError(
+            f"It is a {type(figure).__name__}. Return an hb.Chart or a matplotlib Figure."
+        )
+
+    def _chart(self, chart: Chart, name: str, table: RunTable) -> Picture:
+        used, self._canvas = self._canvas, None  # a failure must not spoil the next chart
+        figure = draw_chart(chart, Styles(table.results.roster), self._width, used)
+        _tag_algorithms(figure, table.algorithms)
+        svg, files = self._render(figure, name)
+        self._canvas = figure
+        return Picture(files=files, inline=_inline(svg))
+
+    def _foreign(self, figure: Figure, name: str) -> Picture:
+        svg, files = self._render(figure, name)
+        if figure.canvas.manager:  # made by pyplot, which would keep it for ever
+            from matplotlib import pyplot
+
+            pyplot.close(figure)
+        encoded = base64.b64encode(svg).decode()
+        return Picture(files=files, address=f"data:image/svg+xml;base64,{encoded}")
+
+    def _render(self, figure: Figure, name: str) -> tuple[bytes, dict[str, bytes]]:
+        files = {suffix: render(figure, suffix, name) for suffix in {"svg", *self._formats}}
+        return files["svg"], {suffix: files[suffix] for suffix in self._formats}
 
 
 def _tag_algorithms(figure: Figure, algorithms: Sequence[str]) -> None:

@@ -154,6 +154,14 @@ def test_every_figure_is_one_column_wide_and_legible_with_twelve_algorithms(crow
     assert not any(text.get_parse_math() for text in figure.findobj(Text) if "$" in text.get_text())
 
 
+def test_a_chart_drawn_over_another_looks_as_if_drawn_alone():
+    table, used = only(study(2, 4, 2, sizes=4, traces=True)).table, None
+    for kind in ("rtd", "scaling", "critical_difference", "sqd_at", "sqd", "time_to_target"):
+        chart = KINDS[kind](table)
+        used = draw_chart(chart, Styles([]), used=used)
+        assert render(used, "svg") == render(draw_chart(chart, Styles([])), "svg"), kind
+
+
 def test_long_names_and_titles_are_wrapped():
     chart = hb.Chart(
         "", x_label="a rather long label of the x axis", y_label="and one of the y axis"

@@ -22,10 +22,16 @@ for (const block of document.querySelectorAll(".table")) {
   const more = block.querySelector(".filter button");
   let most = PAGE;
 
+  const names = new Map(); // what the filter reads: a row's first cell and its text
+  const name = (row) => {
+    if (!names.has(row)) {
+      const cells = [...row.querySelectorAll("th, td:not([data-v])")];
+      names.set(row, cells.map((cell) => cell.textContent).join(" ").toLowerCase());
+    }
+    return names.get(row);
+  };
   const show = () => {
     const words = (filter?.value ?? "").toLowerCase().split(/\s+/).filter(Boolean);
-    const texts = (row) => [...row.cells].filter((cell, i) => !i || !("v" in cell.dataset));
-    const name = (row) => texts(row).map((cell) => cell.textContent).join(" ").toLowerCase();
     const found = rows.filter((row) => words.every((word) => name(row).includes(word)));
     body.replaceChildren(...found.slice(0, most));
     if (!filter) return;
