@@ -125,6 +125,7 @@ class _Check:
         receipts = [receipt for side in self._sides for receipt in side.receipts]
         if receipts and (junit := receipts[0].junit):
             write_junit(Path(junit), self._sides[0].junit_files(), comparison.verdicts)
+            print(f"JUnit XML of all rounds and gates: {_shown(Path(junit))}")
         if not self._results.records:
             return announce(comparison, self._notes, self._markdown)
         self._notes += self._account()

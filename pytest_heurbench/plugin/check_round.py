@@ -30,7 +30,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     parser.addoption("--heurbench-round", metavar="FILE", help="set by heurbench check")
 
 
-@pytest.hookimpl(wrapper=True, tryfirst=True)
+@pytest.hookimpl(wrapper=True, trylast=True)  # after a fresh process has reset our options
 def pytest_cmdline_main(config: pytest.Config) -> Generator[None, Any, Any]:
     if hasattr(config, "workerinput"):
         _obey(config, msgspec.json.decode(config.workerinput["heurbench_round"], type=Order))

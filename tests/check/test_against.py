@@ -56,6 +56,16 @@ def test_the_sides_take_turns_run_by_run(project, capfd, marker):
     assert [run[1:] for run in runs[16::2]] == [run[1:] for run in runs[17::2]]
 
 
+def test_a_fresh_process_runs_its_own_side(project, capfd):
+    project.edit("test_toy.py", "(1, 2, 3, 4)", "(1,)")
+    project.edit("test_toy.py", "=INSTANCES,", '=INSTANCES, isolate="spawn", deterministic=True,')
+    project.commit()
+    project.edit(*WORSE)
+    code, said = check(capfd, "--against", "main", "--", "-k", "tuned")
+    assert code == 1
+    assert "tuned against main: failed. Worse on 1 of 1 instance." in said
+
+
 def test_workers_run_their_own_side_with_ignored_data_in_a_subfolder(project, capfd, monkeypatch):
     pytest.importorskip("xdist")
     reads = "open('data/n1.txt').close(); open('data/cache.txt', 'w').close()"
