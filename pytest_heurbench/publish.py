@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import gc
 import warnings
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -62,12 +64,25 @@ def publish(
         front = front_of(tables, verdicts, sections, notes)
         _write(folder / SUMMARY, summary_markdown(front, tables, sections, mishaps))
         if full:
-            with warnings.catch_warnings():
-                # A project that makes warnings errors means its own, not matplotlib's.
-                warnings.simplefilter("ignore", DeprecationWarning)
+            with _undisturbed():
                 page = _page(experiments, front, sections, hook, mishaps, folder, formats, width)
             _write(folder / PAGE, page)
     return wrapped(mishaps.lines)
+
+
+@contextmanager
+def _undisturbed() -> Iterator[None]:
+    """Draw without the garbage collector, which would walk every run again and again."""
+    collecting = gc.isenabled()
+    gc.disable()
+    try:
+        with warnings.catch_warnings():
+            # A project that makes warnings errors means its own, not matplotlib's.
+            warnings.simplefilter("ignore", DeprecationWarning)
+            yield
+    finally:
+        if collecting:
+            gc.enable()
 
 
 def _page(

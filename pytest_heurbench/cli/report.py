@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import argparse
+import atexit
+import gc
 import runpy
 import sys
 from pathlib import Path
@@ -13,9 +15,8 @@ from pytest_heurbench import builtin_report, hookspecs
 from pytest_heurbench.errors import InputError, unknown
 from pytest_heurbench.experiment import experiments_of
 from pytest_heurbench.publish import FIGURES, PAGE, SUMMARY, publish, terminal_summary
-from pytest_heurbench.report.canvas import require_width
 from pytest_heurbench.report.judgement import read_judgement
-from pytest_heurbench.report.style import COLUMN_WIDTH
+from pytest_heurbench.report.style import COLUMN_WIDTH, require_width
 from pytest_heurbench.store.manifest import MANIFEST
 from pytest_heurbench.store.sources import read_results
 
@@ -41,6 +42,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     """Exit with 1 if a figure or a section failed; the verdicts do not count."""
     formats, width = _formats(arguments.format or ["svg"]), require_width(arguments.width)
+    atexit.register(gc.freeze)  # a last search for garbage would add a tenth to the time
     hook = _hook(arguments.hooks)
     results = read_results(arguments.results, arguments.sense)
     home = results.folder if results.folder and (results.folder / MANIFEST).exists() else None

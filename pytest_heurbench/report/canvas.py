@@ -21,7 +21,6 @@ from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties
 from matplotlib.textpath import text_to_path
 
-from pytest_heurbench.errors import InputError
 from pytest_heurbench.report.axes import AS_TEXT, draw_panel, fill_legend, legend_entries, printable
 from pytest_heurbench.report.model import Chart, Panel
 from pytest_heurbench.report.scales import scales_of
@@ -88,12 +87,6 @@ def render(figure: Figure, suffix: str, name: str = "") -> bytes:
     with matplotlib.rc_context({**_SAVING, "svg.hashsalt": name}):
         figure.savefig(file, format=suffix, metadata=_UNDATED.get(suffix))
     return file.getvalue()
-
-
-def require_width(inches: float) -> float:
-    if not isinstance(inches, int | float) or not 2 <= inches <= 20:
-        raise InputError(f"The width is in inches, from 2 to 20, not {inches!r}. A column is 3.4.")
-    return inches
 
 
 def styles_of(panels: Sequence[Panel], styles: Styles) -> dict[str, Style]:

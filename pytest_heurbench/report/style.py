@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from pytest_heurbench.analysis.run_table import natural_order
+from pytest_heurbench.errors import InputError
 
 COLUMN_WIDTH = 3.4  # inches: one column of a two-column paper
 
@@ -50,6 +51,12 @@ class Styles:
                 MARKERS[number % len(MARKERS)],
             )
         return styles
+
+
+def require_width(inches: float) -> float:
+    if not isinstance(inches, int | float) or not 2 <= inches <= 20:
+        raise InputError(f"The width is in inches, from 2 to 20, not {inches!r}. A column is 3.4.")
+    return inches
 
 
 def _first_free(taken: Iterable[int | None]) -> int:
