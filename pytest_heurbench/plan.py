@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+from functools import lru_cache
 from typing import TypeAlias
 
 import msgspec
@@ -25,12 +26,17 @@ def seeds_of(instance: str, seeds: int | list[int]) -> list[int]:
     """Expand a count into that many distinct seeds. A list is used as given."""
     if isinstance(seeds, list):
         return seeds
+    return list(_counted_seeds(instance, seeds))
+
+
+@lru_cache(maxsize=2)  # an instance's algorithms come one after another
+def _counted_seeds(instance: str, count: int) -> tuple[int, ...]:
     distinct: dict[int, None] = {}
     repeat = 0
-    while len(distinct) < seeds:  # a hash collision must not cost a run
+    while len(distinct) < count:  # a hash collision must not cost a run
         distinct[seed_of(instance, repeat)] = None
         repeat += 1
-    return list(distinct)
+    return tuple(distinct)
 
 
 class PlannedItem(msgspec.Struct, kw_only=True, omit_defaults=True, gc=False):

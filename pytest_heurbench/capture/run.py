@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import os
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
@@ -157,7 +156,7 @@ class Run:
         """
         state = self.state
         tracer = state.tracer
-        if objective is not None and not (type(objective) is float and math.isfinite(objective)):
+        if objective is not None:
             objective = state.checked(objective, "objective")
         if lb is not None:
             lb = state.checked(lb, "lb")

@@ -134,6 +134,8 @@ class RunState:
 
     def checked(self, value: Any, name: str) -> Objective | None:
         """Return an objective or bound if it is finite. NaN makes the run invalid."""
+        if type(value) is int or (type(value) is float and math.isfinite(value)):
+            return value
         number = as_objective(value, name)
         odd = first_not_finite(number)
         if odd is None:

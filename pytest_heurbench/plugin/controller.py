@@ -42,6 +42,7 @@ class Controller:
         self.durations: dict[str, float] = self._cache.get(_DURATIONS, {}) if self._cache else {}
         self.intake = Intake(self._recorder, self.durations, self._say)
         self._judging: Judging | None = None
+        self._watched = False  # a hook wants to see each run at once
         self._gates_are_placed = False
         self._failed: set[str] = set()  # node ids
         self._collection_failed = False
@@ -58,6 +59,7 @@ class Controller:
         return self._judging
 
     def announce(self, collected: Collected) -> dict[ItemKey, list[int]] | None:
+        self._watched = bool(self._config.hook.pytest_heurbench_run_finished.get_hookimpls())
         stored = self.intake.announce(collected)
         self._stop_on_problem()
         return stored
@@ -67,7 +69,8 @@ class Controller:
 
     def deliver(self, record: RunRecord, files: Mapping[str, bytes]) -> None:
         self.intake.deliver(record, files)
-        self._catch_up()
+        if self._watched or self.intake.problem:
+            self._catch_up()
 
     def gates(self, session: pytest.Session, written: list[pytest.Item]) -> list[pytest.Item]:
         """Return every gate as an item, the written ones first."""

@@ -26,6 +26,10 @@ def own_parameters(item: pytest.Function) -> list[str]:
     ]
 
 
+def argument_names(item: pytest.Function) -> tuple[str, ...]:
+    return item._fixtureinfo.argnames
+
+
 def has_own_fixtures(item: pytest.Function) -> bool:
     """Say whether a run can change anything of pytest's besides the item's direct parameters."""
     uses_request = "request" in item._fixtureinfo.argnames

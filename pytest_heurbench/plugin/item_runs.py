@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import inspect
 import sys
-from collections.abc import Iterator
+import warnings
+from collections.abc import Callable, Iterator
+from functools import partial
 
 import pytest
 
@@ -33,7 +36,8 @@ class ItemRuns:
             item.config.getoption(option, False) for option in _DEBUGGER_OPTIONS
         )
         self.arguments = RunArguments(item, source)
-        self._build_fixtures, self._body = item.setup, item.runtest
+        self._build_fixtures, self._runtest = item.setup, item.runtest
+        self._direct = not self.resets and _only_pytest_calls(item)
         self._run: Run | None = None  # begun, and not ended
         self._setup_error: BaseException | None = None
         self._rebuilds = self.resets
@@ -82,7 +86,7 @@ class ItemRuns:
 
     def play(self, state: RunState) -> BaseException | None:
         """Execute the body, and return the run's exception. Those that are not its own pass."""
-        error = self._setup_error or state.execute(self._body)
+        error = self._setup_error or state.execute(self._body())
         if error is not None and stops_the_item(error):
             raise error
         return None if is_budget_spent(error) else error
@@ -134,6 +138,31 @@ class ItemRuns:
         if self.job.deliver is not None:
             self.job.deliver(record, state.all_files())
 
+    def _body(self) -> Callable[[], object]:
+        """Return what to time. pytest's dispatch would add more than a quick algorithm takes."""
+        if not self._direct:
+            return self._runtest
+        item = self.item
+        arguments = {name: item.funcargs[name] for name in fixture_reset.argument_names(item)}
+        return partial(_call, item, arguments)
+
     def _new_run(self, seed: int) -> Run:
         seed_globals(seed)  # before the fixtures, which may draw numbers too
         return Run(self.job.case, seed, self.job.seeds[seed])
+
+
+def _only_pytest_calls(item: pytest.Function) -> bool:
+    """Say whether calling the test function is all that ``item.runtest`` would do."""
+    callers = {impl.plugin_name for impl in item.ihook.pytest_pyfunc_call.get_hookimpls()}
+    plain = type(item) is pytest.Function and inspect.isfunction(item.obj)
+    asynchronous = inspect.iscoroutinefunction(item.obj) or inspect.isasyncgenfunction(item.obj)
+    return plain and not asynchronous and callers <= {"python", "anyio"}
+
+
+def _call(item: pytest.Function, arguments: dict[str, object]) -> None:
+    result = item.obj(**arguments)
+    if result is not None:
+        if inspect.isawaitable(result):
+            pytest.fail("The test returned an awaitable, which nothing ran.", pytrace=False)
+        message = f"{item.nodeid} returned a value. Hand results in with run.record."
+        warnings.warn(pytest.PytestWarning(message), stacklevel=1)
