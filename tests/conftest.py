@@ -40,5 +40,7 @@ def _imported():
 
 
 @pytest.fixture
-def pytester(_imported, pytester):
+def pytester(_imported, pytester, monkeypatch):
+    # pytest-asyncio warns in every project without its settings.
+    monkeypatch.setenv("PYTEST_ADDOPTS", "-p no:asyncio")
     return pytester

@@ -61,8 +61,9 @@ def test_a_plugin_that_reseeds_each_phase_does_not_reach_the_runs(pytester):
     ]
 
 
-def test_async_tests_get_fresh_fixtures_and_end_at_their_budget(pytester):
+def test_async_tests_get_fresh_fixtures_and_end_at_their_budget(pytester, monkeypatch):
     pytest.importorskip("pytest_asyncio")
+    monkeypatch.setenv("PYTEST_ADDOPTS", "-W ignore::pytest.PytestDeprecationWarning")
     outcome = experiment(
         pytester,
         """
