@@ -8,7 +8,7 @@ from pathlib import Path
 from xml.etree.ElementTree import Element, ElementTree, SubElement, parse
 
 from pytest_heurbench.gates.verdict import Verdict
-from pytest_heurbench.plugin.check_messages import OWN_GATES
+from pytest_heurbench.plugin.check.messages import OWN_GATES
 
 _TAGS = {"failed": "failure", "cannot judge": "failure", "not gated": "skipped"}
 _COUNTS = {"errors": "error", "failures": "failure", "skipped": "skipped"}

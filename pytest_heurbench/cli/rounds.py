@@ -16,7 +16,7 @@ import msgspec
 from pytest_heurbench.capture.processes import ProcessTree, describe_exit
 from pytest_heurbench.cli.turns import Referee
 from pytest_heurbench.errors import InputError, listed
-from pytest_heurbench.plugin.check_messages import REFUSAL, STRAYS, Order, Receipt
+from pytest_heurbench.plugin.check.messages import REFUSAL, STRAYS, Order, Receipt
 from pytest_heurbench.plugin.messages import Collected
 
 BUILD_HINT = "If it lacks a compiled or generated file, add --build COMMAND."
@@ -77,7 +77,7 @@ class Side:
         )
         (self.scratch / "order").write_bytes(msgspec.json.encode(order))
         command = [
-            *(sys.executable, "-m", "pytest", "-q", "-p", "pytest_heurbench.plugin.check_round"),
+            *(sys.executable, "-m", "pytest", "-q", "-p", "pytest_heurbench.plugin.check.round"),
             *(f"--heurbench-round={self.scratch / 'order'}", *self.arguments),
         ]
         with ExitStack() as stack:

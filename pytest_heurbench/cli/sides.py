@@ -17,8 +17,8 @@ from urllib.request import url2pathname
 from pytest_heurbench.cli import checkouts
 from pytest_heurbench.cli.rounds import Side, running
 from pytest_heurbench.errors import InputError, counted, listed
-from pytest_heurbench.plugin import source_redirect
-from pytest_heurbench.plugin.source_redirect import OURS, SETTINGS, Redirect
+from pytest_heurbench.plugin.check import source_redirect
+from pytest_heurbench.plugin.check.source_redirect import OURS, SETTINGS, Redirect
 
 _PROJECT_FILES = ("pyproject.toml", "setup.py", "setup.cfg")
 _SOURCE_FOLDERS = ("src", "python", "lib", "")

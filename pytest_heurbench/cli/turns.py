@@ -10,7 +10,7 @@ from queue import SimpleQueue
 
 import msgspec
 
-from pytest_heurbench.plugin.check_messages import Turn
+from pytest_heurbench.plugin.check.messages import Turn
 
 _POLL_SECONDS = 0.05  # for new processes and ended sides; requests wake the referee at once
 

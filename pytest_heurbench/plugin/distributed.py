@@ -14,14 +14,14 @@ import pytest
 import threadpoolctl
 
 from pytest_heurbench.plan import ItemKey
-from pytest_heurbench.plugin.late_items import load_conftests
+from pytest_heurbench.plugin.control.late_items import load_conftests
 from pytest_heurbench.plugin.messages import Collected
-from pytest_heurbench.plugin.runner import Crew
+from pytest_heurbench.plugin.running.runner import Crew
 from pytest_heurbench.record import RunRecord
 from pytest_heurbench.store.environment import usable_cores
 
 if TYPE_CHECKING:
-    from pytest_heurbench.plugin.controller import Controller
+    from pytest_heurbench.plugin.control.controller import Controller
 
 _THREAD_VARIABLES = (
     "OMP_NUM_THREADS",

@@ -8,14 +8,14 @@ import pytest
 
 from pytest_heurbench.errors import InputError
 from pytest_heurbench.network import builtin as builtin_metrics
-from pytest_heurbench.plugin.collection import Collection
-from pytest_heurbench.plugin.seed_loop import SeedLoop
+from pytest_heurbench.plugin.collecting.collection import Collection
+from pytest_heurbench.plugin.running.seed_loop import SeedLoop
+from pytest_heurbench.plugin.running.trial import TrialRunner
 from pytest_heurbench.plugin.settings import Settings, read_settings
-from pytest_heurbench.plugin.trial import TrialRunner
 
 if TYPE_CHECKING:
-    from pytest_heurbench.plugin.controller import Controller
-    from pytest_heurbench.plugin.judging import Judging
+    from pytest_heurbench.plugin.control.controller import Controller
+    from pytest_heurbench.plugin.control.judging import Judging
 
 
 class Engine:
@@ -48,7 +48,7 @@ class Engine:
 
     def _start_worker(self, settings: Settings, orders: dict[str, object]) -> None:
         from pytest_heurbench.plugin.distributed import join_crew
-        from pytest_heurbench.plugin.runner import Runner
+        from pytest_heurbench.plugin.running.runner import Runner
 
         link, crew = join_crew(orders)
         self._register(Runner(settings, self.collection, link, crew, lambda session, written: []))
@@ -56,9 +56,9 @@ class Engine:
     def _start_controller(self, settings: Settings) -> None:
         # Workers and plain pytest do without the analysis, and the numpy that comes with it.
         from pytest_heurbench import builtin_report
-        from pytest_heurbench.plugin.controller import Controller
+        from pytest_heurbench.plugin.control.controller import Controller
         from pytest_heurbench.plugin.distributed import Workers
-        from pytest_heurbench.plugin.runner import Crew, Runner
+        from pytest_heurbench.plugin.running.runner import Crew, Runner
 
         controller = self._controller = Controller(self._config, settings)
         self._register(controller, builtin_report)

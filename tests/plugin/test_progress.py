@@ -2,7 +2,7 @@ import pytest
 from suite_support import measure, toy
 
 from pytest_heurbench.plan import PlannedItem
-from pytest_heurbench.plugin import progress
+from pytest_heurbench.plugin.control import progress
 
 
 def item(instance, size):

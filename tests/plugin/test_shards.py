@@ -9,8 +9,8 @@ from suite_support import FAILING_GATE, measure, rows, said, toy
 
 from pytest_heurbench.cli import main
 from pytest_heurbench.plan import PlannedItem
-from pytest_heurbench.plugin.collection import ENTRY, Entry
-from pytest_heurbench.plugin.selection import longest_first, shard_of
+from pytest_heurbench.plugin.collecting.collection import ENTRY, Entry
+from pytest_heurbench.plugin.collecting.selection import longest_first, shard_of
 
 
 def fake_items(sizes):

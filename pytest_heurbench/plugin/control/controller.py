@@ -10,15 +10,15 @@ import pytest
 
 from pytest_heurbench.errors import InputError
 from pytest_heurbench.plan import ItemKey
-from pytest_heurbench.plugin.closing import Closing
-from pytest_heurbench.plugin.collection import WRITTEN_GATE
-from pytest_heurbench.plugin.gate_items import DeclaredGate, GateItem
-from pytest_heurbench.plugin.intake import Intake
-from pytest_heurbench.plugin.judging import Judging
-from pytest_heurbench.plugin.late_items import collect_late, run_late
+from pytest_heurbench.plugin.collecting.collection import WRITTEN_GATE
+from pytest_heurbench.plugin.control.closing import Closing
+from pytest_heurbench.plugin.control.gate_items import DeclaredGate, GateItem
+from pytest_heurbench.plugin.control.intake import Intake
+from pytest_heurbench.plugin.control.judging import Judging
+from pytest_heurbench.plugin.control.late_items import collect_late, run_late
+from pytest_heurbench.plugin.control.recorder import Recorder
+from pytest_heurbench.plugin.control.regression import BaselineGates
 from pytest_heurbench.plugin.messages import Collected, without_group
-from pytest_heurbench.plugin.recorder import Recorder
-from pytest_heurbench.plugin.regression import BaselineGates
 from pytest_heurbench.plugin.settings import Settings
 from pytest_heurbench.record import RunRecord
 

@@ -15,7 +15,7 @@ import psutil
 import pytest
 
 from pytest_heurbench.errors import InputError
-from pytest_heurbench.plugin.source_redirect import Redirect
+from pytest_heurbench.plugin.check.source_redirect import Redirect
 from pytest_heurbench.store.code_version import SCRIPTS
 
 _LIBRARY = re.compile(r"\.(so[.\d]*|dll|pyd)$")

@@ -15,7 +15,7 @@ from typing import Any, TypeAlias
 import pytest
 
 from pytest_heurbench.errors import HeurbenchError
-from pytest_heurbench.plugin.failures import is_skip
+from pytest_heurbench.plugin.running.failures import is_skip
 
 Send: TypeAlias = Callable[..., None]
 Packed: TypeAlias = tuple[str, str, Any]  # an exception's kind, its message, and the rest

@@ -13,15 +13,15 @@ import msgspec
 import pytest
 
 from pytest_heurbench.errors import InputError
-from pytest_heurbench.plugin.check_messages import OWN_GATES, REFUSAL, STRAYS, Order, Receipt, Turn
-from pytest_heurbench.plugin.collection import ENTRY
-from pytest_heurbench.plugin.isolated_runs import IsolatedRuns
-from pytest_heurbench.plugin.item_runs import ItemRuns
-from pytest_heurbench.plugin.job import JOB
+from pytest_heurbench.plugin.check.messages import OWN_GATES, REFUSAL, STRAYS, Order, Receipt, Turn
+from pytest_heurbench.plugin.check.strays import Strays
+from pytest_heurbench.plugin.collecting.collection import ENTRY
+from pytest_heurbench.plugin.isolation.isolated_runs import IsolatedRuns
 from pytest_heurbench.plugin.messages import without_group
-from pytest_heurbench.plugin.seed_loop import SERVE
+from pytest_heurbench.plugin.running.item_runs import ItemRuns
+from pytest_heurbench.plugin.running.job import JOB
+from pytest_heurbench.plugin.running.seed_loop import SERVE
 from pytest_heurbench.plugin.settings import Settings, read_settings
-from pytest_heurbench.plugin.strays import Strays
 
 _REFUSED = ("seeds", "update-baseline", "replay", "resume", "rerun", "shard")
 
@@ -99,7 +99,9 @@ class _Round:
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtestloop(self) -> Generator[None, object, object]:
-        from pytest_heurbench.plugin.controller import Controller  # which workers do without
+        from pytest_heurbench.plugin.control.controller import (
+            Controller,  # which workers do without
+        )
 
         try:
             return (yield)
@@ -186,7 +188,7 @@ def _place(item: pytest.Item) -> tuple[str, str, str]:
 
 def _baseline(settings: Settings) -> Path:
     """Return the baseline's path, having read it: a bad one must cost no runs."""
-    from pytest_heurbench.plugin.regression import BaselineGates
+    from pytest_heurbench.plugin.control.regression import BaselineGates
     from pytest_heurbench.store.baseline import BASELINE_FILE, UPDATE
 
     BaselineGates(settings)

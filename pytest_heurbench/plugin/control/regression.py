@@ -17,7 +17,7 @@ from pytest_heurbench.gates.regression_text import as_report
 from pytest_heurbench.gates.update import updated
 from pytest_heurbench.gates.verdict import Verdict
 from pytest_heurbench.plan import ItemKey, PlannedItem
-from pytest_heurbench.plugin.gate_items import DeclaredGate
+from pytest_heurbench.plugin.control.gate_items import DeclaredGate
 from pytest_heurbench.plugin.settings import Settings
 from pytest_heurbench.report.comparison import (
     append_to_job_summary,

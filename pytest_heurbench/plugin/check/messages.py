@@ -7,8 +7,8 @@ from pathlib import Path
 
 import msgspec
 
+from pytest_heurbench.plugin.check.source_redirect import moved
 from pytest_heurbench.plugin.messages import Collected
-from pytest_heurbench.plugin.source_redirect import moved
 
 # Suffixes of the receipt's name
 REFUSAL = ".refused"  # a message that takes its place

@@ -22,11 +22,11 @@ from pytest_heurbench.capture.state import RunState
 from pytest_heurbench.capture.supervisor import Supervisor
 from pytest_heurbench.capture.watchdog import WATCHDOG
 from pytest_heurbench.errors import InputError
-from pytest_heurbench.plugin import relay
-from pytest_heurbench.plugin.child import Child, Task
-from pytest_heurbench.plugin.failures import Failure, failure_of
-from pytest_heurbench.plugin.fixture_reset import has_teardown
-from pytest_heurbench.plugin.item_runs import ItemRuns
+from pytest_heurbench.plugin.isolation import relay
+from pytest_heurbench.plugin.isolation.child import Child, Task
+from pytest_heurbench.plugin.running.failures import Failure, failure_of
+from pytest_heurbench.plugin.running.fixture_reset import has_teardown
+from pytest_heurbench.plugin.running.item_runs import ItemRuns
 from pytest_heurbench.record import FAILS_THE_ITEM, RunRecord
 
 __tracebackhide__ = True
@@ -77,7 +77,7 @@ class IsolatedRuns:
         if self._forks:
             start = _forked
         else:
-            from pytest_heurbench.plugin.fresh_process import started as start
+            from pytest_heurbench.plugin.isolation.fresh_process import started as start
         ended = None
         with (
             reader,

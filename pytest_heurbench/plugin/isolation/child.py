@@ -16,9 +16,10 @@ from pytest_heurbench.capture.processes import OwnPeak, adopt_orphans, kill_desc
 from pytest_heurbench.capture.state import RunState
 from pytest_heurbench.capture.watchdog import WATCHDOG
 from pytest_heurbench.errors import InputError
-from pytest_heurbench.plugin import fixture_reset, relay
-from pytest_heurbench.plugin.failures import failure_of
-from pytest_heurbench.plugin.item_runs import ItemRuns
+from pytest_heurbench.plugin.isolation import relay
+from pytest_heurbench.plugin.running import fixture_reset
+from pytest_heurbench.plugin.running.failures import failure_of
+from pytest_heurbench.plugin.running.item_runs import ItemRuns
 from pytest_heurbench.record import FAILS_THE_ITEM, RunRecord
 
 __tracebackhide__ = True

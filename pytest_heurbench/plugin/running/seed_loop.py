@@ -8,10 +8,10 @@ from functools import partial
 import pytest
 
 from pytest_heurbench.capture.seeding import save_globals
-from pytest_heurbench.plugin.failures import is_skip
-from pytest_heurbench.plugin.item_runs import ItemRuns
-from pytest_heurbench.plugin.job import JOB
-from pytest_heurbench.plugin.run_arguments import ArgumentSource
+from pytest_heurbench.plugin.running.failures import is_skip
+from pytest_heurbench.plugin.running.item_runs import ItemRuns
+from pytest_heurbench.plugin.running.job import JOB
+from pytest_heurbench.plugin.running.run_arguments import ArgumentSource
 
 __tracebackhide__ = True
 
@@ -95,7 +95,7 @@ class SeedLoop:
 
 
 def _run_isolated(runs: ItemRuns) -> None:
-    from pytest_heurbench.plugin.isolated_runs import IsolatedRuns
+    from pytest_heurbench.plugin.isolation.isolated_runs import IsolatedRuns
 
     IsolatedRuns(runs).run()
 

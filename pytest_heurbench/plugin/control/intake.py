@@ -8,9 +8,9 @@ from collections.abc import Callable, Mapping
 
 from pytest_heurbench.errors import InputError
 from pytest_heurbench.plan import ItemKey, seeds_of
+from pytest_heurbench.plugin.control.progress import Progress
+from pytest_heurbench.plugin.control.recorder import Recorder
 from pytest_heurbench.plugin.messages import Collected, without_group
-from pytest_heurbench.plugin.progress import Progress
-from pytest_heurbench.plugin.recorder import Recorder
 from pytest_heurbench.record import RunRecord
 
 

@@ -14,10 +14,10 @@ from pytest_heurbench.capture.case import Case
 from pytest_heurbench.errors import InputError
 from pytest_heurbench.instances.instance import Instance
 from pytest_heurbench.plan import ItemKey, PlannedItem
-from pytest_heurbench.plugin.marker import Marker
+from pytest_heurbench.plugin.collecting.marker import Marker
+from pytest_heurbench.plugin.collecting.variants import short_id, variant_name
 from pytest_heurbench.plugin.messages import GapGate
 from pytest_heurbench.plugin.settings import Settings
-from pytest_heurbench.plugin.variants import short_id, variant_name
 from pytest_heurbench.record import Sense
 
 _PAIR = "heurbench_pair"  # a parameter that no test requests, so every test gets its items

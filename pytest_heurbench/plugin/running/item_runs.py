@@ -14,10 +14,10 @@ from pytest_heurbench.capture.budget import is_budget_spent
 from pytest_heurbench.capture.run import Run
 from pytest_heurbench.capture.seeding import seed_globals
 from pytest_heurbench.capture.state import RunState
-from pytest_heurbench.plugin import fixture_reset
-from pytest_heurbench.plugin.failures import Failure, Failures, failure_of, stops_the_item
-from pytest_heurbench.plugin.job import Job
-from pytest_heurbench.plugin.run_arguments import ArgumentSource, RunArguments
+from pytest_heurbench.plugin.running import fixture_reset
+from pytest_heurbench.plugin.running.failures import Failure, Failures, failure_of, stops_the_item
+from pytest_heurbench.plugin.running.job import Job
+from pytest_heurbench.plugin.running.run_arguments import ArgumentSource, RunArguments
 from pytest_heurbench.record import FAILS_THE_ITEM, RunRecord
 
 __tracebackhide__ = True

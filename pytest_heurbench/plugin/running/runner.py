@@ -8,11 +8,17 @@ from dataclasses import dataclass, field
 import pytest
 
 from pytest_heurbench.plan import seeds_of
-from pytest_heurbench.plugin import selection
-from pytest_heurbench.plugin.collection import ENTRY, GAP_GATE, WRITTEN_GATE, Collection, Entry
-from pytest_heurbench.plugin.job import JOB, Job
+from pytest_heurbench.plugin.collecting import selection
+from pytest_heurbench.plugin.collecting.collection import (
+    ENTRY,
+    GAP_GATE,
+    WRITTEN_GATE,
+    Collection,
+    Entry,
+)
+from pytest_heurbench.plugin.collecting.selection import deselect, without
 from pytest_heurbench.plugin.messages import Collected, Link, without_group
-from pytest_heurbench.plugin.selection import deselect, without
+from pytest_heurbench.plugin.running.job import JOB, Job
 from pytest_heurbench.plugin.settings import Settings
 from pytest_heurbench.record import RunRecord
 from pytest_heurbench.store.code_version import source_digests

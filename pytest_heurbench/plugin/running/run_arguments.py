@@ -12,7 +12,7 @@ import pytest
 from pytest_heurbench.capture.run import Run
 from pytest_heurbench.errors import InputError
 from pytest_heurbench.instances.copies import copier
-from pytest_heurbench.plugin.fixture_reset import own_parameters
+from pytest_heurbench.plugin.running.fixture_reset import own_parameters
 
 __tracebackhide__ = True
 

@@ -22,15 +22,15 @@ import pytest
 
 from pytest_heurbench.capture.forking import work_and_exit
 from pytest_heurbench.capture.mirror import SIZE, Mirror
-from pytest_heurbench.plugin import relay
-from pytest_heurbench.plugin.child import Child, Task
-from pytest_heurbench.plugin.failures import address
-from pytest_heurbench.plugin.item_runs import ItemRuns
-from pytest_heurbench.plugin.job import JOB, Job
-from pytest_heurbench.plugin.seed_loop import SERVE
+from pytest_heurbench.plugin.isolation import relay
+from pytest_heurbench.plugin.isolation.child import Child, Task
+from pytest_heurbench.plugin.running.failures import address
+from pytest_heurbench.plugin.running.item_runs import ItemRuns
+from pytest_heurbench.plugin.running.job import JOB, Job
+from pytest_heurbench.plugin.running.seed_loop import SERVE
 
 if TYPE_CHECKING:
-    from pytest_heurbench.plugin.isolated_runs import Started
+    from pytest_heurbench.plugin.isolation.isolated_runs import Started
 
 # The child repeats the command line, for the project's own options. These would select other
 # tests, start workers, or write over the parent's files.
@@ -45,7 +45,7 @@ _OVERRIDES: dict[str, object] = {
 # With the parent's module path first, the child finds the same modules, whatever its directory.
 _START = (
     "import sys; sys.path[:] = sys.argv[2:]; "
-    "from pytest_heurbench.plugin.fresh_process import main; main(sys.argv[1])"
+    "from pytest_heurbench.plugin.isolation.fresh_process import main; main(sys.argv[1])"
 )
 
 

@@ -8,10 +8,10 @@ from dataclasses import replace
 import pytest
 
 from pytest_heurbench.plan import seeds_of
-from pytest_heurbench.plugin import selection
-from pytest_heurbench.plugin.collection import ENTRY, WRITTEN_GATE, Entry
-from pytest_heurbench.plugin.job import JOB, Job
-from pytest_heurbench.plugin.selection import deselect, without
+from pytest_heurbench.plugin.collecting import selection
+from pytest_heurbench.plugin.collecting.collection import ENTRY, WRITTEN_GATE, Entry
+from pytest_heurbench.plugin.collecting.selection import deselect, without
+from pytest_heurbench.plugin.running.job import JOB, Job
 
 
 class TrialRunner:

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 import pytest
 
 from pytest_heurbench.plan import seeds_of
-from pytest_heurbench.plugin.collection import ENTRY, size_order
+from pytest_heurbench.plugin.collecting.collection import ENTRY, size_order
 
 _WORTH_MOVING = 0.05  # seconds; quicker items stay together with their module's fixtures
 

@@ -11,9 +11,9 @@ import pytest
 from pytest_heurbench.errors import counted
 from pytest_heurbench.experiment import Experiment, experiments_of
 from pytest_heurbench.gates.verdict import Verdict
-from pytest_heurbench.plugin.judging import Judging
+from pytest_heurbench.plugin.control.judging import Judging
+from pytest_heurbench.plugin.control.regression import BaselineGates
 from pytest_heurbench.plugin.messages import Collected
-from pytest_heurbench.plugin.regression import BaselineGates
 from pytest_heurbench.plugin.settings import Settings
 from pytest_heurbench.publish import publish, terminal_summary
 from pytest_heurbench.report.terminal import wrapped

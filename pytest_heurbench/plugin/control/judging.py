@@ -13,8 +13,8 @@ from pytest_heurbench.errors import CannotJudge, InputError, counted, listed, un
 from pytest_heurbench.experiment import Experiment, experiments_of
 from pytest_heurbench.gates import completeness, thresholds
 from pytest_heurbench.gates.verdict import Outcome, Verdict
-from pytest_heurbench.plugin.collection import WRITTEN_GATE, default_experiment
-from pytest_heurbench.plugin.gate_items import DeclaredGate, GateItem
+from pytest_heurbench.plugin.collecting.collection import WRITTEN_GATE, default_experiment
+from pytest_heurbench.plugin.control.gate_items import DeclaredGate, GateItem
 from pytest_heurbench.plugin.messages import Collected, GapGate
 from pytest_heurbench.record import RunRecord
 from pytest_heurbench.store.results import Results

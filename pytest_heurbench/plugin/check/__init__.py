@@ -1,0 +1,1 @@
+"""The part of ``heurbench check`` that runs inside pytest."""

@@ -1,0 +1,1 @@
+"""From marked tests to the items that run here."""

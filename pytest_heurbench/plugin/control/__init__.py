@@ -1,0 +1,1 @@
+"""Storing, judging and reporting: the work of the only process, or of xdist's controller."""

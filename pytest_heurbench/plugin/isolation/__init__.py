@@ -1,0 +1,1 @@
+"""Runs in a child process, which may hang or crash."""

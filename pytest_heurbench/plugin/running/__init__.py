@@ -1,0 +1,1 @@
+"""One item's runs, seed by seed."""
