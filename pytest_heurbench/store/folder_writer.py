@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import hashlib
 import itertools
-import re
 import time
 from collections.abc import Iterable, Mapping
 from io import FileIO
@@ -14,6 +13,7 @@ import filelock
 import msgspec
 
 from pytest_heurbench.errors import InputError, listed
+from pytest_heurbench.file_names import file_stem
 from pytest_heurbench.record import RunRecord
 from pytest_heurbench.store.manifest import MANIFEST
 
@@ -89,8 +89,9 @@ class FolderWriter:
     def _keep(self, record: RunRecord, name: str, content: bytes) -> str:
         digest = hashlib.sha256(_ENCODER.encode([record.key, name]))
         digest.update(content)
-        stem = f"{_safe(record.instance)}-{record.seed}-{digest.hexdigest()[:12]}"
-        path = self.path / "files" / f"{_safe(record.algorithm)}-runs" / f"{stem}-{_safe(name)}"
+        run = f"{file_stem(record.instance, 60)}-{record.seed}-{digest.hexdigest()[:12]}"
+        label = ".".join(file_stem(part, 40) for part in name.rsplit(".", 1))
+        path = self.path / "files" / f"{file_stem(record.algorithm, 60)}-runs" / f"{run}-{label}"
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(content)
         return path.relative_to(self.path).as_posix()
@@ -99,10 +100,6 @@ class FolderWriter:
 def runs_file_name(invocation: int) -> str:
     """Name the file of a folder's n-th invocation. A torn line thus stays the last of its file."""
     return "runs.jsonl" if invocation == 1 else f"runs-{invocation}.jsonl"
-
-
-def _safe(name: str) -> str:
-    return re.sub(r"[^A-Za-z0-9_.=]+", "_", name)[-60:].strip(".")
 
 
 def _require_unused(path: Path) -> None:
