@@ -14,7 +14,7 @@ hookimpl = pluggy.HookimplMarker("pytest")
 
 @hookimpl(tryfirst=True)
 def pytest_heurbench_figures(experiment: Experiment) -> dict[str, Any]:
-    from pytest_heurbench.report import catalogue
+    from pytest_heurbench.report.content import catalogue
 
     return catalogue.figures(experiment.table)
 
@@ -28,6 +28,6 @@ def pytest_heurbench_network_figures(experiment: Experiment) -> dict[str, Any]:
 
 @hookimpl(tryfirst=True)
 def pytest_heurbench_sections(experiment: Experiment) -> list[Any]:
-    from pytest_heurbench.report import catalogue
+    from pytest_heurbench.report.content import catalogue
 
     return catalogue.sections(experiment.table)

@@ -98,7 +98,7 @@ class Experiment:
         )
 
     def _repr_html_(self) -> str:
-        from pytest_heurbench.report.notebook import experiment_html
+        from pytest_heurbench.report.page.notebook import experiment_html
 
         return experiment_html(self.table)
 
@@ -273,7 +273,7 @@ class Experiment:
 
     def plot(self, kind: str, ax: Axes | None = None, **options: Any) -> Figure:
         """Draw one of the report's figures, on ``ax`` if given."""
-        from pytest_heurbench.report.plot import plot
+        from pytest_heurbench.report.drawing.plot import plot
 
         return plot(self._runs(), kind, ax, **options)
 

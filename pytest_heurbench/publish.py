@@ -14,15 +14,15 @@ import pluggy
 from pytest_heurbench.errors import InputError
 from pytest_heurbench.experiment import Experiment
 from pytest_heurbench.gates.verdict import Verdict
-from pytest_heurbench.report.context import environment_section
-from pytest_heurbench.report.front import Front, front_of
+from pytest_heurbench.report.content.context import environment_section
+from pytest_heurbench.report.content.front import Front, front_of
+from pytest_heurbench.report.content.remarks import machine_remarks
 from pytest_heurbench.report.judgement import write_judgement
 from pytest_heurbench.report.mishaps import Mishaps
 from pytest_heurbench.report.model import Section
-from pytest_heurbench.report.remarks import machine_remarks
 from pytest_heurbench.report.style import COLUMN_WIDTH
-from pytest_heurbench.report.summary import summary_markdown
-from pytest_heurbench.report.terminal import experiment_lines, wrapped
+from pytest_heurbench.report.text.summary import summary_markdown
+from pytest_heurbench.report.text.terminal import experiment_lines, wrapped
 from pytest_heurbench.store.atomic import write_atomically
 
 SUMMARY, PAGE, FIGURES = "summary.md", "report.html", "figures"
@@ -95,8 +95,8 @@ def _page(
     formats: Sequence[str],
     width: float,
 ) -> str:
-    from pytest_heurbench.report.html import page_html
-    from pytest_heurbench.report.parts import Workshop
+    from pytest_heurbench.report.page.html import page_html
+    from pytest_heurbench.report.page.parts import Workshop
 
     workshop, parts = Workshop(folder / FIGURES, formats, width, mishaps), []
     for name, experiment in experiments.items():

@@ -82,7 +82,7 @@ def _is_part_of(path: Path, source: Path) -> bool:
 
 def _content(tables: list[RunTable], suffix: str) -> bytes:
     if suffix in (".md", ".tex"):
-        from pytest_heurbench.report.export import tables_as
+        from pytest_heurbench.report.text.export import tables_as
 
         return tables_as(tables, suffix).encode()
     rows = [row for table in tables for row in _rows(table)]

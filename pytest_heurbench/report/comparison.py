@@ -17,7 +17,8 @@ from pytest_heurbench.gates.comparison import (
 )
 from pytest_heurbench.gates.regression_text import change_text, interval_text, value_of
 from pytest_heurbench.gates.verdict import Verdict
-from pytest_heurbench.report.markdown import (
+from pytest_heurbench.report.model import Cell, Section, Table
+from pytest_heurbench.report.text.markdown import (
     escape,
     folded,
     heading,
@@ -25,7 +26,6 @@ from pytest_heurbench.report.markdown import (
     table_markdown,
     verdicts_markdown,
 )
-from pytest_heurbench.report.model import Cell, Section, Table
 
 _TITLE = "Comparison with the baseline"
 _MOST_BYTES = 60_000  # GitHub takes 65,536 characters in a comment, and 1 MiB in a job summary

@@ -15,9 +15,9 @@ from support import record
 
 import pytest_heurbench as hb
 from pytest_heurbench.experiment import experiments_of
-from pytest_heurbench.report.canvas import draw_chart, render
-from pytest_heurbench.report.catalogue import KINDS
-from pytest_heurbench.report.scales import drawable, scales_of
+from pytest_heurbench.report.content.catalogue import KINDS
+from pytest_heurbench.report.drawing.canvas import draw_chart, render
+from pytest_heurbench.report.drawing.scales import drawable, scales_of
 from pytest_heurbench.report.style import Styles
 from pytest_heurbench.store.results import Results
 

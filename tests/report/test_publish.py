@@ -12,7 +12,7 @@ from support import record
 import pytest_heurbench as hb
 from pytest_heurbench.cli import main
 from pytest_heurbench.record import Trace
-from pytest_heurbench.report import catalogue
+from pytest_heurbench.report.content import catalogue
 from pytest_heurbench.store.results import Results
 
 BARE = Results(records=[record(objective=2, known_ub=1)])  # gives one figure, so it is quick

@@ -10,10 +10,10 @@ from report_support import AWKWARD, NAMES, only, study, texts
 from support import record, table
 
 import pytest_heurbench as hb
-from pytest_heurbench.report import latex, markdown
-from pytest_heurbench.report.export import tables_as
-from pytest_heurbench.report.ranking import ranking_tables
-from pytest_heurbench.report.tables import instance_table, summary_table
+from pytest_heurbench.report.content.ranking import ranking_tables
+from pytest_heurbench.report.content.tables import instance_table, summary_table
+from pytest_heurbench.report.text import latex, markdown
+from pytest_heurbench.report.text.export import tables_as
 
 
 @pytest.fixture(scope="module")

@@ -16,7 +16,7 @@ from pytest_heurbench.plugin.control.regression import BaselineGates
 from pytest_heurbench.plugin.messages import Collected
 from pytest_heurbench.plugin.settings import Settings
 from pytest_heurbench.publish import publish, terminal_summary
-from pytest_heurbench.report.terminal import wrapped
+from pytest_heurbench.report.text.terminal import wrapped
 from pytest_heurbench.store.commands import resume_command
 
 

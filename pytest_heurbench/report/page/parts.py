@@ -11,10 +11,10 @@ from typing import Any
 
 from pytest_heurbench.analysis.run_table import RunTable
 from pytest_heurbench.errors import InputError
-from pytest_heurbench.report.catalogue import CLOSING, OPENING
+from pytest_heurbench.report.content.catalogue import CLOSING, OPENING
+from pytest_heurbench.report.drawing.pictures import Easel, Picture
 from pytest_heurbench.report.mishaps import Mishaps
 from pytest_heurbench.report.model import Chart, Code, Section, Table
-from pytest_heurbench.report.pictures import Easel, Picture
 from pytest_heurbench.report.style import Styles
 
 _FURTHER = "Further figures"

@@ -11,7 +11,7 @@ from pytest_heurbench.analysis.records import new_records
 from pytest_heurbench.analysis.run_table import RunTable
 from pytest_heurbench.errors import counted, listed
 from pytest_heurbench.gates.dominance_matrix import dominance_pairs
-from pytest_heurbench.report.cells import objective_cell
+from pytest_heurbench.report.content.cells import objective_cell
 from pytest_heurbench.store.results import Machine
 from pytest_heurbench.wording import time_text
 

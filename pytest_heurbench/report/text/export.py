@@ -6,12 +6,12 @@ from collections.abc import Iterator, Sequence
 
 from pytest_heurbench.analysis.run_table import RunTable
 from pytest_heurbench.errors import InputError, unknown
-from pytest_heurbench.report import catalogue
-from pytest_heurbench.report.context import FAILED_RUNS
-from pytest_heurbench.report.latex import tables_latex
-from pytest_heurbench.report.markdown import heading, joined, table_markdown
+from pytest_heurbench.report.content import catalogue
+from pytest_heurbench.report.content.context import FAILED_RUNS
+from pytest_heurbench.report.content.remarks import remarks
 from pytest_heurbench.report.model import Table
-from pytest_heurbench.report.remarks import remarks
+from pytest_heurbench.report.text.latex import tables_latex
+from pytest_heurbench.report.text.markdown import heading, joined, table_markdown
 
 
 def tables_as(tables: Sequence[RunTable], suffix: str) -> str:

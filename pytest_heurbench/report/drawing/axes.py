@@ -13,10 +13,10 @@ from matplotlib.legend import Legend
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch, Polygon
 
+from pytest_heurbench.report.drawing.scales import drawable, scales_of
+from pytest_heurbench.report.drawing.ticks import set_ticks
 from pytest_heurbench.report.model import Mark, Panel
-from pytest_heurbench.report.scales import drawable, scales_of
 from pytest_heurbench.report.style import INK, MUTED, Style
-from pytest_heurbench.report.ticks import set_ticks
 
 AS_TEXT: dict[str, Any] = {"parse_math": False, "usetex": False}
 _BAND_OPACITY = 0.16

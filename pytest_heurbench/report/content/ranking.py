@@ -13,9 +13,9 @@ from pytest_heurbench.analysis.overview import cost_column, typical_targets
 from pytest_heurbench.analysis.ranking import Ranking, rank
 from pytest_heurbench.analysis.run_table import RunTable
 from pytest_heurbench.errors import InputError, counted
-from pytest_heurbench.report.anytime import target_text, trace_axis
-from pytest_heurbench.report.cells import number_column
-from pytest_heurbench.report.charts import SHARES, add_distribution, with_one_x_scale
+from pytest_heurbench.report.content.anytime import target_text, trace_axis
+from pytest_heurbench.report.content.cells import number_column
+from pytest_heurbench.report.content.charts import SHARES, add_distribution, with_one_x_scale
 from pytest_heurbench.report.model import Cell, Chart, Table
 from pytest_heurbench.wording import column_label, number_text
 

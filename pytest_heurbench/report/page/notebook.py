@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from pytest_heurbench.analysis.run_table import RunTable
-from pytest_heurbench.report.catalogue import summary_section
-from pytest_heurbench.report.html import templates
+from pytest_heurbench.report.content.catalogue import summary_section
 from pytest_heurbench.report.network import network_summary
+from pytest_heurbench.report.page.html import templates
 
 _VIEW = """{% import "blocks.html" as show %}
 <div class="heurbench">

@@ -12,9 +12,15 @@ from matplotlib.figure import Figure
 
 from pytest_heurbench.analysis.run_table import RunTable
 from pytest_heurbench.errors import InputError, counted, listed, unknown
-from pytest_heurbench.report.axes import AS_TEXT, draw_panel, fill_legend, legend_entries, printable
-from pytest_heurbench.report.canvas import draw_chart, styles_of
-from pytest_heurbench.report.catalogue import KINDS
+from pytest_heurbench.report.content.catalogue import KINDS
+from pytest_heurbench.report.drawing.axes import (
+    AS_TEXT,
+    draw_panel,
+    fill_legend,
+    legend_entries,
+    printable,
+)
+from pytest_heurbench.report.drawing.canvas import draw_chart, styles_of
 from pytest_heurbench.report.model import Chart, Panel
 from pytest_heurbench.report.network import has_network, network_chart
 from pytest_heurbench.report.style import COLUMN_WIDTH, Styles, require_width

@@ -13,10 +13,10 @@ from pytest_heurbench.errors import counted, listed
 from pytest_heurbench.gates.comparison import OUTCOMES, worst
 from pytest_heurbench.gates.verdict import Outcome, Verdict
 from pytest_heurbench.record import FAILS_THE_ITEM
-from pytest_heurbench.report.catalogue import COMPARISON
+from pytest_heurbench.report.content.catalogue import COMPARISON
+from pytest_heurbench.report.content.remarks import machine_remarks, record_lines
+from pytest_heurbench.report.content.tables import gap_format
 from pytest_heurbench.report.model import Cell, Section, Table
-from pytest_heurbench.report.remarks import machine_remarks, record_lines
-from pytest_heurbench.report.tables import gap_format
 from pytest_heurbench.wording import value_text
 
 

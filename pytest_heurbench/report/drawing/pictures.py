@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 
 from pytest_heurbench.analysis.run_table import RunTable
 from pytest_heurbench.errors import InputError
-from pytest_heurbench.report.canvas import draw_chart, render
+from pytest_heurbench.report.drawing.canvas import draw_chart, render
 from pytest_heurbench.report.model import Chart
 from pytest_heurbench.report.style import COLOURS, GRID, INK, MUTED, Styles
 

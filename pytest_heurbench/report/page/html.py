@@ -15,8 +15,8 @@ from pytest_heurbench.report.model import Cell, Section, Table
 from pytest_heurbench.report.style import COLOURS
 
 if TYPE_CHECKING:
-    from pytest_heurbench.report.front import Front
-    from pytest_heurbench.report.parts import Part
+    from pytest_heurbench.report.content.front import Front
+    from pytest_heurbench.report.page.parts import Part
 
 _POWER = re.compile(r"\^(n|-?[\d.]+)")
 _PAGE = 200  # rows shown at a time, so that a table of thousands stays quick
@@ -30,7 +30,7 @@ def page_html(front: Front, parts: Sequence[Part], environment: Section) -> str:
 @cache
 def templates() -> jinja2.Environment:
     environment = jinja2.Environment(
-        loader=jinja2.PackageLoader(__package__, "page"), autoescape=True, trim_blocks=True
+        loader=jinja2.PackageLoader(__package__), autoescape=True, trim_blocks=True
     )
     environment.globals.update(PAGE=_PAGE, COLOURS=COLOURS, rows=_rows)
     return environment

@@ -21,11 +21,17 @@ from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties
 from matplotlib.textpath import text_to_path
 
-from pytest_heurbench.report.axes import AS_TEXT, draw_panel, fill_legend, legend_entries, printable
+from pytest_heurbench.report.drawing.axes import (
+    AS_TEXT,
+    draw_panel,
+    fill_legend,
+    legend_entries,
+    printable,
+)
+from pytest_heurbench.report.drawing.scales import scales_of
+from pytest_heurbench.report.drawing.ticks import DIGIT_WIDTH
 from pytest_heurbench.report.model import Chart, Panel
-from pytest_heurbench.report.scales import scales_of
 from pytest_heurbench.report.style import COLUMN_WIDTH, GRID, INK, Style, Styles
-from pytest_heurbench.report.ticks import DIGIT_WIDTH
 
 # Lengths are in points.
 _FONT, _SMALL = 8.0, 7.0

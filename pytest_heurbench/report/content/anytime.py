@@ -12,8 +12,8 @@ from pytest_heurbench.analysis.measures import absolute_gaps, budget
 from pytest_heurbench.analysis.overview import typical_targets
 from pytest_heurbench.analysis.run_table import RunTable
 from pytest_heurbench.errors import InputError
-from pytest_heurbench.report.cells import number_column
-from pytest_heurbench.report.charts import (
+from pytest_heurbench.report.content.cells import number_column
+from pytest_heurbench.report.content.charts import (
     SHARES,
     add_distribution,
     column_axis,

@@ -5,10 +5,13 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 
 from pytest_heurbench.analysis.run_table import RunTable
-from pytest_heurbench.report.catalogue import NETWORK, summary_section
-from pytest_heurbench.report.context import failed_runs_section
-from pytest_heurbench.report.front import Front
-from pytest_heurbench.report.markdown import (
+from pytest_heurbench.report.content.catalogue import NETWORK, summary_section
+from pytest_heurbench.report.content.context import failed_runs_section
+from pytest_heurbench.report.content.front import Front
+from pytest_heurbench.report.mishaps import Mishaps
+from pytest_heurbench.report.model import Section
+from pytest_heurbench.report.network import network_summary
+from pytest_heurbench.report.text.markdown import (
     escape,
     folded,
     heading,
@@ -17,9 +20,6 @@ from pytest_heurbench.report.markdown import (
     table_markdown,
     verdicts_markdown,
 )
-from pytest_heurbench.report.mishaps import Mishaps
-from pytest_heurbench.report.model import Section
-from pytest_heurbench.report.network import network_summary
 
 _MOST_ROWS = 50
 _MOST_FAILED_RUNS = 10

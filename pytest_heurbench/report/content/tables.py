@@ -21,8 +21,8 @@ from pytest_heurbench.analysis.run_table import RunTable
 from pytest_heurbench.analysis.scaling import CONFIDENCE, ScalingFit
 from pytest_heurbench.errors import counted, listed
 from pytest_heurbench.gates.dominance_matrix import dominance_pairs
-from pytest_heurbench.report.cells import gap_figure, number_column, objective_cell
-from pytest_heurbench.report.charts import growth_fits
+from pytest_heurbench.report.content.cells import gap_figure, number_column, objective_cell
+from pytest_heurbench.report.content.charts import growth_fits
 from pytest_heurbench.report.model import Cell, Table
 from pytest_heurbench.wording import TIMES, column_label, number_text, value_text
 

@@ -1,0 +1,1 @@
+"""Sections as HTML: report.html, and an experiment in a notebook."""
