@@ -9,7 +9,7 @@ from contextlib import ExitStack
 import pytest
 from check_support import Project
 
-from pytest_heurbench.cli.sides import two_sides
+from pytest_heurbench.cli.check.sides import two_sides
 from pytest_heurbench.errors import InputError
 
 # As editable installs do it: by the top-level name, or module by module.

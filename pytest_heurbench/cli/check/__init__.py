@@ -16,10 +16,10 @@ from types import FrameType
 
 import pluggy
 
-from pytest_heurbench.cli import check_verdicts
+from pytest_heurbench.cli.check import verdicts as check_verdicts
+from pytest_heurbench.cli.check.junit import write_junit
+from pytest_heurbench.cli.check.rounds import Side, run_round
 from pytest_heurbench.cli.compare import announce
-from pytest_heurbench.cli.junit import write_junit
-from pytest_heurbench.cli.rounds import Side, run_round
 from pytest_heurbench.errors import InputError, counted, listed
 from pytest_heurbench.experiment import experiments_of
 from pytest_heurbench.gates.comparison import AlgorithmComparison, Comparison
@@ -82,7 +82,7 @@ class _Check:
 
     def set_up(self, arguments: argparse.Namespace, scratch: Path, cleanup: ExitStack) -> None:
         if arguments.against:
-            from pytest_heurbench.cli.sides import two_sides
+            from pytest_heurbench.cli.check.sides import two_sides
 
             ref, build = arguments.against, arguments.build
             *self._sides, self._notes = two_sides(ref, build, arguments.pytest, scratch, cleanup)

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from msgspec import structs
 
-from pytest_heurbench.cli.rounds import BUILD_HINT, Side
+from pytest_heurbench.cli.check.rounds import BUILD_HINT, Side
 from pytest_heurbench.errors import counted, listed
 from pytest_heurbench.gates.comparison import AlgorithmComparison
 from pytest_heurbench.gates.matching import file_of

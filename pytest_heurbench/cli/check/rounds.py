@@ -14,7 +14,7 @@ from typing import Any
 import msgspec
 
 from pytest_heurbench.capture.processes import ProcessTree, describe_exit
-from pytest_heurbench.cli.turns import Referee
+from pytest_heurbench.cli.check.turns import Referee
 from pytest_heurbench.errors import InputError, listed
 from pytest_heurbench.plugin.check.messages import REFUSAL, STRAYS, Order, Receipt
 from pytest_heurbench.plugin.messages import Collected

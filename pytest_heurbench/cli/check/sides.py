@@ -14,8 +14,8 @@ from pathlib import Path
 from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
-from pytest_heurbench.cli import checkouts
-from pytest_heurbench.cli.rounds import Side, running
+from pytest_heurbench.cli.check import checkouts
+from pytest_heurbench.cli.check.rounds import Side, running
 from pytest_heurbench.errors import InputError, counted, listed
 from pytest_heurbench.plugin.check import source_redirect
 from pytest_heurbench.plugin.check.source_redirect import OURS, SETTINGS, Redirect
