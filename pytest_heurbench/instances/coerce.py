@@ -45,7 +45,7 @@ def require_distinct_names(names: Iterable[str]) -> None:
         )
 
 
-def file_stem(path: Path) -> str:
+def instance_name(path: Path) -> str:
     """Return the name of the instance in a file: ``a280`` for ``a280.tsp`` and ``a280.tsp.gz``."""
     return Path(path.stem).stem if path.suffix.lower() == ".gz" else path.stem
 
@@ -81,11 +81,11 @@ def _single(value: Any) -> Instance:
         return value
     if isinstance(value, os.PathLike):
         path = _existing(Path(value))
-        return Instance(path.name if path.is_dir() else file_stem(path), path)
+        return Instance(path.name if path.is_dir() else instance_name(path), path)
     if isinstance(value, str):
         # An absolute path as the name would tie the baseline to one checkout.
         is_file = os.path.isabs(value) and os.path.isfile(value)  # noqa: PTH113, PTH117
-        return Instance(file_stem(Path(value)) if is_file else value, value)
+        return Instance(instance_name(Path(value)) if is_file else value, value)
     if isinstance(value, numbers.Integral) and not isinstance(value, bool):
         return Instance(str(int(value)), int(value), size=int(value))
     raise InputError(

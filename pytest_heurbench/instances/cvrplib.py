@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from pytest_heurbench.errors import InputError
-from pytest_heurbench.instances.coerce import file_stem
+from pytest_heurbench.instances.coerce import instance_name
 from pytest_heurbench.instances.distances import UNROUNDED, Distances, Nodes
 from pytest_heurbench.instances.files import Header, KnownBounds, Paths, read_instances
 from pytest_heurbench.instances.instance import Instance
@@ -23,7 +23,7 @@ from pytest_heurbench.instances.solutions import (
     writable,
 )
 from pytest_heurbench.instances.source import Array, Passage, frozen, line_error, quoted, whole_text
-from pytest_heurbench.instances.tsplib_format import Entries
+from pytest_heurbench.instances.tsplib_format import Entries, ends_well
 from pytest_heurbench.instances.values import checked_bounds
 from pytest_heurbench.record import Bounds, Number, components, exceeds
 
@@ -100,7 +100,7 @@ def read_cvrplib(
 def _header(start: Passage, known: Bounds, rounded: bool | None) -> Header:
     entries = Entries(start)
     nodes, kind = entries.header(_TYPES)
-    name = file_stem(start.path)
+    name = instance_name(start.path)
     solution = _read_solution(start.path.with_name(f"{name}.sol"))
     lb, ub = known
     best = solution.cost if solution else ub
@@ -114,6 +114,7 @@ def _header(start: Passage, known: Bounds, rounded: bool | None) -> Header:
         functools.partial(_parse, solution=solution, rounded=rounded),
         {"capacity": entries["CAPACITY"].number("CAPACITY"), "weight_type": kind},
         checked_bounds(name, (lb, ub)),
+        functools.partial(ends_well, nodes, kind),
     )
 
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import os
-import re
 from collections import deque
 from collections.abc import Iterable, Mapping, Set
 from pathlib import Path
@@ -13,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from pytest_heurbench.errors import InputError
+from pytest_heurbench.file_names import file_stem
 from pytest_heurbench.instances.coerce import as_instances
 from pytest_heurbench.instances.content import Opaque, content
 from pytest_heurbench.instances.instance import Instance
@@ -32,7 +32,7 @@ def write_instances(instances: Iterable[Instance], folder: str | os.PathLike[str
     index = []
     for number, instance in enumerate(chosen, start=1):
         # The number keeps names apart that differ only in letter case or punctuation.
-        file = f"{number:03}-{re.sub(r'[^A-Za-z0-9=.-]+', '_', instance.name)[:100]}.json"
+        file = f"{number:03}-{file_stem(instance.name)}.json"
         try:
             data = _plain(instance.data)
         except (Opaque, RecursionError) as error:

@@ -13,9 +13,9 @@ from typing import Any, TypeAlias
 
 from pytest_heurbench.errors import InputError, counted, listed
 from pytest_heurbench.instances.bounds import read_bounds
-from pytest_heurbench.instances.coerce import file_stem, require_distinct_names
+from pytest_heurbench.instances.coerce import instance_name, require_distinct_names
 from pytest_heurbench.instances.instance import Instance
-from pytest_heurbench.instances.source import Passage, read_text, whole_text
+from pytest_heurbench.instances.source import Passage, last_lines, read_text, whole_text
 from pytest_heurbench.instances.values import checked_bounds
 from pytest_heurbench.record import Bounds, Feature, Sense
 
@@ -25,7 +25,8 @@ Where: TypeAlias = str | os.PathLike[str]
 Paths: TypeAlias = Where | Iterable[Where]
 KnownBounds: TypeAlias = Where | Mapping[str, Any] | None
 
-_HEAD = 2**16  # characters read at collection
+_HEAD = 2**18  # characters read at collection
+_COMPANIONS = (".sol", ".tour", ".csv", ".json", ".md")  # which lie among instance files
 
 
 class FileInstance(Instance):
@@ -42,6 +43,7 @@ class Header:
     parse: Callable[[Passage], Any]
     features: dict[str, Feature] = field(default_factory=dict)
     bounds: Bounds | None = None  # those that come with the file
+    ends_well: Callable[[Passage], bool] | None = None  # judges a large file by its last lines
 
 
 def read_instances(
@@ -59,7 +61,7 @@ def read_instances(
         files = [file for file in files if file != table_file]
     if not files:
         raise InputError(f"No instance file matches {paths} (looked from {Path.cwd()}).")
-    names = [file_stem(file) for file in files]
+    names = [instance_name(file) for file in files]
     require_distinct_names(names)
     table = bounds_table(bounds, sense)
     known = matched_bounds(names, table, sense)
@@ -86,19 +88,23 @@ def _find(paths: Paths, suffixes: tuple[str, ...]) -> list[Path]:
     if path.is_file():
         return [path]
     if path.is_dir():
-        found = [
-            file
-            for file in path.iterdir()
-            if Path(file.name.lower().removesuffix(".gz")).suffix in suffixes
-            and file.stem.lower() not in ("readme", "license")
-        ]
+        found = [file for file in path.iterdir() if _suffix(file) in suffixes]
     else:  # only what does not exist is a pattern, so a folder's name may hold brackets
         folder = next((parent for parent in path.parents if parent.is_dir()), path)
         found = list(folder.glob(str(path.relative_to(folder))))
-    files = sorted(file for file in found if file.is_file() and not file.name.startswith("."))
+    files = sorted(filter(_may_be_instance, found))
     if not files:
         raise InputError(f"No instance file matches {path}. Check the folder and the suffix.")
     return files
+
+
+def _suffix(file: Path) -> str:
+    return Path(file.name.lower().removesuffix(".gz")).suffix
+
+
+def _may_be_instance(file: Path) -> bool:
+    is_note = file.name.startswith(".") or file.stem.lower() in ("readme", "license")
+    return not is_note and _suffix(file) not in _COMPANIONS and file.is_file()
 
 
 def _instance(
@@ -110,6 +116,8 @@ def _instance(
     facts = header(start, known)
     # A small file has been read by now, so its faults can be collection errors.
     load = functools.partial(_load, file, facts.parse, [facts.parse(start)] if is_whole else [])
+    if not is_whole and facts.ends_well and (end := last_lines(file)) and not facts.ends_well(end):
+        load()  # for its error, which names the line
     lb, ub = facts.bounds or known
     features: dict[str, Any] = facts.features
     instance = FileInstance(name, load=load, size=facts.size, lb=lb, ub=ub, sense=sense, **features)

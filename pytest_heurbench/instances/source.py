@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import gzip
+import os
 import re
 import zlib
 from dataclasses import dataclass
@@ -42,6 +43,15 @@ def read_text(path: Path, characters: int, errors: str = "replace") -> str:
         reason = getattr(error, "strerror", None) or error
         raise InputError(f"{path} cannot be read: {reason}.") from None
     return "".join(blocks)
+
+
+def last_lines(path: Path) -> Passage | None:
+    """Return the end of a large file, unless it is gzipped and has to be read from its start."""
+    if path.suffix.lower() == ".gz":
+        return None
+    with path.open("rb") as file:
+        file.seek(-4096, os.SEEK_END)
+        return Passage(path, "\n".join(file.read().decode(errors="replace").splitlines()[1:]))
 
 
 def whole_text(path: Path, limit: int = MAX_CHARACTERS, errors: str = "replace") -> str:

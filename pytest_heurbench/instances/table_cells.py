@@ -18,7 +18,8 @@ NOT_PROVEN = UNKNOWN | {"no", "n", "false", "0", "open", "feasible", "best", "be
 
 _SPACE = " \u00a0\u202f\u2009'’"  # between groups of digits
 _NUMERAL = rf"[+−-]?[.,]?[0-9](?:[0-9.,]|[{_SPACE}](?=[0-9]{{3}}))*(?:[eE][+-]?[0-9]+)?"
-_LONE = re.compile(rf"(\*?) ?({_NUMERAL}) ?(\*?)(?: *\([A-Za-z][^()]*\))?")
+_REMARK = r"\([A-Za-z][^()]*\)|\[[\w ,]+\]"  # (rounded), or a citation such as [12]
+_LONE = re.compile(rf"(\*?) ?\$?({_NUMERAL})\$? ?(\*?)(?: *(?:{_REMARK}))?")
 _RANGE = re.compile(r"([0-9]+(?:\.[0-9]+)?) ?(?:-|–|\.\.) ?([0-9]+(?:\.[0-9]+)?)")
 _LIST = re.compile(r"\[([^\[\],;]*[,;][^\[\]]*)\]|\(([^(),;]*[,;][^()]*)\)")
 

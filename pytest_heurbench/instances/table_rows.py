@@ -24,6 +24,7 @@ _SAMPLE = 200  # lines that decide the separator
 _SPACES, _WORDS = "  ", " "  # columns aligned with spaces; a space anywhere
 _SEPARATORS = ("\t", ";", "|", ":", ",", _SPACES, _WORDS)
 _MARKUP = re.compile(r"\[([^\[\]]*)\]\([^()]*\)|\*\*([^*]+)\*\*|`([^`]+)`|\\([*_|])")
+_TOTALS = ("total", "sum", "average", "avg", "avg.", "mean")  # a last row, and no instance
 _SOLU = re.compile(r"^[^\S\n]*=(opt|best|bestdual|inf|unbd|unkn|feas)=\s", re.MULTILINE | re.I)
 _SOLU_COLUMNS = ("name", "opt", "best", "bestdual")
 
@@ -40,6 +41,10 @@ def table_rows(path: Path, text: str, is_known_column: Predicate) -> tuple[list[
     """Return the rows that hold data, and the separator if it is a delimited table."""
     if re.match(r'\s*(\{|\[\s*[\[{"\]])', text) or ".json" in path.suffixes:
         return list(_json_rows(path, text)), None
+    if re.search(r"</(html|table|ul|pre)>", text, re.IGNORECASE):
+        raise InputError(
+            f"{path} is a web page. Select its table in a browser, and paste it into a text file."
+        )
     lines = [(n, line) for n, line in enumerate(text.split("\n"), start=1) if line.strip()]
     if _SOLU.search(text[:10_000]):
         return list(_solu_rows(path, lines)), None
@@ -122,7 +127,7 @@ class _Delimited:
                 continue  # empty, or a rule under the header
             if self._may_be_header(filled, is_comment):
                 self._candidate = cells
-            elif is_comment:
+            elif is_comment or (self._rows and filled[0].lower() in _TOTALS):
                 continue
             elif len(filled) > 1 or (len(cells) > 1 and (self._header or self._candidate)):
                 self._settle_header(number, cells)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -14,8 +15,8 @@ from pytest_heurbench.instances.files import Header, KnownBounds, Paths, Where, 
 from pytest_heurbench.instances.instance import Instance
 from pytest_heurbench.instances.solutions import indices, require_each_once, total
 from pytest_heurbench.instances.source import Passage, whole_text
-from pytest_heurbench.instances.tsplib_format import Entries
-from pytest_heurbench.record import Bounds
+from pytest_heurbench.instances.tsplib_format import Entries, ends_well
+from pytest_heurbench.record import Bounds, Feature
 
 __tracebackhide__ = True
 
@@ -68,7 +69,8 @@ def _header(start: Passage, known: Bounds) -> Header:
     entries = Entries(start)
     nodes, kind = entries.header(_TYPES)
     symmetric = "TYPE" not in entries or entries.choice("TYPE", _TYPES) == "TSP"
-    return Header(nodes, _parse, {"weight_type": kind, "symmetric": symmetric})
+    features: dict[str, Feature] = {"weight_type": kind, "symmetric": symmetric}
+    return Header(nodes, _parse, features, ends_well=functools.partial(ends_well, nodes, kind))
 
 
 def _parse(file: Passage) -> Tsp:

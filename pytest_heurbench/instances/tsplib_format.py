@@ -120,6 +120,14 @@ class Entries(dict[str, Passage]):
         return Distances(kind, frozen(matrix))
 
 
+def ends_well(nodes: int, kind: str, end: Passage) -> bool:
+    """Say whether a file ends as a whole one does: with the last node's line, or with EOF."""
+    rows = [words for _, words in end.rows()]
+    if kind == "EXPLICIT":
+        return rows[-1:] == [["EOF"]]
+    return [words[0] for words in rows if len(words) > 1][-1:] == [str(nodes)]
+
+
 def _require_empty(passage: Passage) -> None:
     for line, words in passage.rows()[:1]:
         problem = (

@@ -55,6 +55,7 @@ def test_a_list_of_columns_gives_lexicographic_bounds(data):
     [
         "name,best\na,7542\nb,828.5",
         "a,7542\nb,828.5",
+        "name\tbest\na\t7542 [3, 4]\nb\t$828.50$\nAverage\t4185.25",
         "a:7542\nb :\t828.5 (rounded)",
         "The best known values\nof this set\na 7542\nb 828.5",
         'name,note,best\na,"two\nlines, 5",7542.0\nb,12" pipe,828.5',
@@ -139,6 +140,7 @@ def test_what_a_value_means(read, text, options, bounds):
         ('[{"name": "a",\n"ub": 5', "line 2: this is not valid JSON"),
         pytest.param("a [" + "," * 10**6, "line 1: the limit for a row", id="long"),
         pytest.param("[" * 100_000, "nested too deeply", id="deep"),
+        ("<ul>\n<li>a : 5\n</ul>", "is a web page"),
         ("name,best\n", "holds no rows"),
     ],
 )

@@ -11,7 +11,7 @@ from pytest_heurbench.instances.source import whole_text
 def folder(tmp_path):
     folder = tmp_path / "set [2]"
     folder.mkdir()
-    for name in ("kro124p.tsp", "A280.tsp", "._A280.tsp", "notes.md"):
+    for name in ("kro124p.tsp", "A280.tsp", "._A280.tsp", "notes.md", "A280.opt.tour"):
         saved(folder / name, RECTANGLE)
     return folder
 
@@ -31,8 +31,8 @@ def test_a_changed_number_changes_the_fingerprint(tmp_path, reader, text):
 
 
 def test_a_folder_a_pattern_and_a_list_find_the_same_files(folder):
-    listed = sorted(folder.glob("[Ak]*"))
-    for paths in (folder, folder / "*.tsp", f"{folder.parent}/**/*.tsp", listed):
+    listed = sorted(folder.glob("[Ak]*.tsp"))
+    for paths in (folder, folder / "*", folder / "*.tsp", f"{folder.parent}/**/*.tsp", listed):
         assert {i.name for i in hb.read_tsplib(paths)} == {"A280", "kro124p"}
 
 

@@ -139,11 +139,21 @@ def test_whole_coordinates_give_exactly_rounded_distances(points):
     assert matrix.tolist() == [[nearest(a, b) for b in points] for a in points]
 
 
+def test_a_large_file_that_is_cut_short_or_miscounted_is_refused_at_collection(read):
+    text = cities("CEIL_2D", [(x, 0) for x in range(30_000)])
+    with refused("expected 30,000 lines.*cut short"):
+        read(text[: text.index("\n29000 ")])
+    with refused("expected 29,999 lines.*header is wrong"):
+        read(text.replace("30000", "29999", 1))
+    with refused("expected 250,000 weights.*cut short"):
+        read(ONE_WAY.replace("DIMENSION: 3", "DIMENSION: 500") + "1 2 3 4\n" * 50_000)
+
+
 def test_a_large_instance_costs_its_header_and_its_tour_no_matrix(read):
     text = cities("CEIL_2D", [(x, 0) for x in range(85_900)])
-    broken = read(text + "1 2\n")  # collection does not get this far
+    broken = read(text.replace("\n80000 ", "\nx "))  # collection does not read this line
     assert broken.size == 85_900
-    with refused("line 85904"):
+    with refused("line 80003"):
         broken.prepare()
     tsp = read(text).for_run().data
     tracemalloc.start()
