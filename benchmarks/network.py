@@ -94,6 +94,20 @@ def ours(make_cost, data, steps, metrics, folder):
     return cpu_time(job)
 
 
+def own_calls(data, steps):
+    """Time the calls that regret and gradient norm need of user-written costs, alone."""
+    costs = list(map(PlainLeastSquares, data["features"], data["targets"]))
+    point = data["optimum"]
+
+    def job():
+        for _ in range(steps + 1):
+            for cost in costs:
+                cost.function(point)
+                cost.gradient(point)
+
+    return cpu_time(job)
+
+
 def theirs(data, steps, metrics, folder):
     python = peer_python("decent-bench", "decent-bench==0.2.3", python="3.13")
     np.savez(folder / "data.npz", **data)
@@ -119,6 +133,9 @@ def measure():
             for (kind, make), speedup in zip(costs.items(), targets, strict=True):
                 seconds = ours(make, data, steps, list(metrics), folder)
                 yield Figure(f"{job}, {kind} costs", seconds, "s", PEER, peer, speedup=speedup)
+            if metrics is CONVERGENCE:  # the most that any caller of those costs could gain
+                seconds = own_calls(data, steps)
+                yield Figure(f"{job}, the user-written costs' own time", seconds, "s", PEER, peer)
         (folder / "test_large.py").write_text(LARGE_MODEL)
         usage = process(sys.executable, "-m", "pytest", "--heurbench-no-report", cwd=folder)
         job = "peak memory of pytest: 100 clients × 100,000 parameters × 200 rounds"

@@ -21,7 +21,7 @@ def pytest_heurbench_figures(experiment: Experiment) -> dict[str, Any]:
 
 @hookimpl(tryfirst=True, specname="pytest_heurbench_figures")
 def pytest_heurbench_network_figures(experiment: Experiment) -> dict[str, Any]:
-    from pytest_heurbench.report.network import network_charts
+    from pytest_heurbench.report.content.network import network_charts
 
     return dict(network_charts(experiment.table))
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -14,6 +15,7 @@ from pytest_heurbench.errors import InputError, listed, unknown
 from pytest_heurbench.network.archive import FILE_NAME, Archive, Floats, StoredMetric, counter_array
 from pytest_heurbench.record import RunRecord
 
+AXES = ("iterations", "messages", "gradient_calls", "time")
 _AXIS_COUNTERS = {"messages": "sent_messages", "gradient_calls": "gradient_calls"}
 
 
@@ -74,6 +76,14 @@ def axis(archive: Archive, x: str) -> NDArray[Any]:
     if x in _AXIS_COUNTERS:
         return np.asarray(archive[counter_array(_AXIS_COUNTERS[x])].sum(axis=1))
     return archive[x]
+
+
+def uncounted(x: str) -> str:
+    """Word the message for an axis along which no run moved."""
+    return (
+        f"The runs counted no {x.replace('_', ' ')}. Report messages with network.message(), "
+        "and call the costs that network.attach() returns."
+    )
 
 
 def held(positions: NDArray[Any], values: Floats, grid: NDArray[Any], *, finished: bool) -> Floats:
@@ -160,6 +170,9 @@ def require_metric(table: RunTable, runs: list[NetworkRun], metric: str) -> Stor
 
 
 def _open(table: RunTable, record: RunRecord) -> Archive | None:
+    last = record.network.iteration if record.network else math.inf
+    if last is None:
+        return None
     source = f"{FILE_NAME} of {record.algorithm!r} on {record.instance!r}, seed {record.seed},"
     try:
         content = table.read_file(record, FILE_NAME)
@@ -167,4 +180,4 @@ def _open(table: RunTable, record: RunRecord) -> Archive | None:
         raise InputError(
             f"{source} cannot be read ({error}). Copy the whole results folder."
         ) from error
-    return None if content is None else Archive(content, source)
+    return None if content is None else Archive(content, source, last)

@@ -74,9 +74,9 @@ def pack(header: Header, arrays: Mapping[str, NDArray[Any]]) -> bytes:
 
 
 class Archive:
-    """One run's file. Each array is unpacked when it is asked for."""
+    """One run's file, up to the iteration ``last``. Each array is unpacked when asked for."""
 
-    def __init__(self, content: bytes, source: str) -> None:
+    def __init__(self, content: bytes, source: str, last: float) -> None:
         self._source = source
         try:
             self._entries = np.lib.npyio.NpzFile(io.BytesIO(content), allow_pickle=False)
@@ -84,6 +84,7 @@ class Archive:
             version = msgspec.json.decode(text, type=_AnyVersion).version
             if version <= VERSION:
                 self.header = msgspec.json.decode(text, type=Header)
+                self._rows = np.searchsorted(self._entries["iterations"], last, side="right")
         except _DAMAGE as error:
             raise self._damaged(error) from error
         if version > VERSION:
@@ -95,7 +96,7 @@ class Archive:
 
     def __getitem__(self, name: str) -> NDArray[Any]:
         try:
-            return self._entries[name]
+            return self._entries[name][: self._rows]
         except _DAMAGE as error:
             raise self._damaged(error) from error
 

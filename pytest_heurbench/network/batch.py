@@ -77,7 +77,7 @@ class Batch:
         scores = np.full((len(SCORES), len(self.server)), np.nan)
         rows = np.isfinite(self.server).all(axis=1)
         if rows.any():
-            scores[:, rows] = self._score(self.problem.predictions(0, self.server[rows]))
+            scores[:, rows] = self._score(self.problem.predictions(None, self.server[rows]))
         return dict(zip(SCORES, scores, strict=True))
 
     def _score(self, predicted: NDArray[Any]) -> Floats:

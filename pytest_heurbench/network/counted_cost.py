@@ -10,6 +10,7 @@ import numpy as np
 
 from pytest_heurbench.errors import InputError
 from pytest_heurbench.network.counters import CALLS, Counters
+from pytest_heurbench.network.layout import as_numbers
 
 __tracebackhide__ = True
 
@@ -92,9 +93,11 @@ def _batch_size(batch: Any, samples: int | None) -> int:
         if len(batch) == 2 and getattr(batch[0], "shape", None):
             return len(batch[0])
         is_mask = bool(batch) and isinstance(batch[0], bool | np.bool_)
+    elif isinstance(batch, np.ndarray):
+        is_mask = batch.dtype.kind == "b"
     else:
-        is_mask = getattr(batch, "dtype", None) == np.bool_
-    return int(np.count_nonzero(batch)) if is_mask else len(batch)
+        is_mask = str(getattr(batch, "dtype", "")).endswith("bool")
+    return int(np.count_nonzero(as_numbers(batch, "the batch"))) if is_mask else len(batch)
 
 
 def _counting_inside(

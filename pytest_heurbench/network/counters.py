@@ -137,6 +137,8 @@ class Counters:
                 return number
             if number == SERVER:
                 return self.agents
+        elif getattr(index, "ndim", None) == 0:  # a tensor of one number
+            return self.node(index.item(), role)
         raise self._unknown_agent(index, role)
 
     def _nodes(self, indices: Any, role: str) -> NDArray[np.intp]:

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from itertools import chain
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -18,6 +20,7 @@ from pytest_heurbench.network.layout import Layers, Layout, as_numbers, write
 from pytest_heurbench.network.metric import BulkMetric, CounterMetric, Metric, Snapshot
 from pytest_heurbench.network.problem import COST_METHODS, Problem
 from pytest_heurbench.network.state_file import StateFile
+from pytest_heurbench.network.tensors import is_tensor, restored
 
 __tracebackhide__ = True
 
@@ -65,6 +68,7 @@ class History:
         self._unseen = set(range(counters.agents))
         self._server_from: int | None = None  # a position
         self._open = False  # the latest snapshot may still be added to
+        self._live: dict[int, Layers] = {}  # the latest tensors, which the loop may still train
         self._measured = False  # its prompt metrics are up to date
 
     def add(
@@ -89,8 +93,12 @@ class History:
             for agent, layers in states.items():
                 write(layers, self._states[self._row, agent])
             self._unseen -= states.keys()
+            if self.layout.has_tensors:
+                self._live.update(states)
         if server is not None:
             write(server, self._server[self._row])
+            if self.layout.has_tensors:
+                self._live[self._counters.agents] = server
             self._counters.has_server = True
             self._problem.lacking.discard("server")
             if self._server_from is None:
@@ -105,7 +113,7 @@ class History:
             self._close()
         finally:
             self._flush()
-            del self._states, self._server  # tracebacks can keep a finished run alive
+            del self._states, self._server, self._live  # tracebacks can keep a finished run alive
 
     def values(self, metric: Metric) -> Floats:
         """Return a measured metric as snapshots × (agents or 1)."""
@@ -164,13 +172,19 @@ class History:
         if self._prompt:
             counted = self._counters.totals.copy()
             try:
-                self._measure(self._prompt, self._row, self._row + 1)
+                with self._training_restored():
+                    self._measure(self._prompt, self._row, self._row + 1)
             except BaseException:
                 self._discard_latest()
                 raise
             finally:  # a user's metric may have called the counted costs
                 self._counters.totals[:] = counted
         self._measured = True
+
+    def _training_restored(self) -> AbstractContextManager[None]:
+        if not self._live:
+            return nullcontext()
+        return restored(filter(is_tensor, chain.from_iterable(self._live.values())))
 
     def _flush(self) -> None:
         if count := len(self.iterations) - self._first:

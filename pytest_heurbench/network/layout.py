@@ -3,32 +3,32 @@
 from __future__ import annotations
 
 import contextlib
+import copy
+import functools
 import math
 import numbers
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from pytest_heurbench.errors import InputError
+from pytest_heurbench.network import tensors
 from pytest_heurbench.network.archive import Floats
+from pytest_heurbench.network.tensors import is_module, is_tensor
 
 __tracebackhide__ = True
 
 Shape: TypeAlias = tuple[int, ...]
 Form: TypeAlias = "Shape | list[Form] | dict[Any, Form]"  # a model with shapes for its arrays
-Layers: TypeAlias = list[NDArray[Any]]
+Layers: TypeAlias = list[Any]  # arrays or tensors
 
 
 def as_numbers(value: Any, what: str) -> NDArray[Any]:
     """Return an array of real numbers, without a copy where none is needed."""
-    if hasattr(value, "detach"):  # a torch tensor refuses to convert while it tracks gradients
-        value = value.detach().cpu()
-        if "bfloat16" in str(value.dtype):  # numpy has no such type
-            value = value.float()
     try:
-        array = np.asarray(value)
+        array = np.asarray(tensors.convertible(value) if is_tensor(value) else value)
     except (TypeError, ValueError) as error:
         raise InputError(f"Cannot read {what} as an array of numbers: {error}") from error
     if array.dtype.kind not in "biuf":
@@ -43,11 +43,24 @@ class Layout:
     """The form that every state of a run has."""
 
     def __init__(self, example: Any, what: str) -> None:
-        self.form = _form(as_model(example, what))
-        self.size = sum(math.prod(shape) for shape in _leaves(self.form, self.form))
-        self.is_flat = self.form == (self.size,)
+        model = as_model(example, what)
+        self.form = _form(model)
+        self.size = _size(self.form)
         if not self.size:
             raise InputError(f"There are no numbers in {what}.")
+        # The ways to hand a flat vector to a user's cost, as a copy: the likeliest first.
+        self.arguments: list[Callable[[Floats], Any]] = [np.ndarray.copy]
+        if self.form != (self.size,):
+            self.arguments.insert(0, lambda vector: self._shaped(vector, lambda layer: layer))
+        layers = list(_leaves(self.form, model))
+        self.has_tensors = all(map(is_tensor, layers))
+        if self.has_tensors:
+            kinds = [layer.new_empty(0, requires_grad=layer.requires_grad) for layer in layers]
+            as_tensors = functools.partial(self._tensors, kinds)
+            self.arguments.insert(0, as_tensors)
+            if is_module(example):
+                module = copy.deepcopy(example).eval()
+                self.arguments.insert(0, lambda vector: tensors.loaded(module, as_tensors(vector)))
 
     def layers(self, state: Any, what: str) -> Layers:
         """Check a state, and return its arrays in order. A flat vector is always accepted."""
@@ -57,9 +70,8 @@ class Layout:
         form = _form(model)
         if form == self.form:
             return list(_leaves(self.form, model))
-        layers = list(_leaves(form, model))
-        if (self.is_flat or form == (self.size,)) and sum(a.size for a in layers) == self.size:
-            return layers
+        if (self.size,) in (form, self.form) and _size(form) == self.size:
+            return list(_leaves(form, model))
         raise InputError(
             f"Expected the shape {self.form} for {what}, as in the first snapshot, and got {form}. "
             "All states of a run have one shape."
@@ -82,8 +94,17 @@ class Layout:
         write(self.layers(state, what), vector)
         return vector
 
-    def shaped(self, vector: Floats) -> Any:
-        """Return a copy of a vector in the form of the first snapshot's states."""
+    def _tensors(self, kinds: list[Any], vector: Floats) -> Any:
+        """Return tensors with the types and devices of the first snapshot's."""
+        remaining = iter(kinds)
+
+        def tensor(layer: Floats) -> Any:
+            kind = next(remaining)
+            return kind.new_tensor(layer, requires_grad=kind.requires_grad)
+
+        return self._shaped(vector, tensor)
+
+    def _shaped(self, vector: Floats, convert: Callable[[Floats], Any]) -> Any:
         rest = vector.copy()
 
         def build(form: Form) -> Any:
@@ -94,7 +115,7 @@ class Layout:
                 return [build(part) for part in form]
             size = math.prod(form)
             layer, rest = rest[:size].reshape(form), rest[size:]
-            return layer
+            return convert(layer)
 
         return build(self.form)
 
@@ -103,14 +124,19 @@ def write(layers: Layers, vector: Floats) -> None:
     """Copy arrays into a vector, one after another."""
     start = 0
     for layer in layers:
-        vector[start : start + layer.size] = layer.ravel()
-        start += layer.size
+        values = layer if type(layer) is np.ndarray else as_numbers(layer, "a layer")
+        vector[start : start + values.size] = values.ravel()
+        start += values.size
 
 
 def as_model(state: Any, what: str) -> Any:
-    """Return a state as an array, or as lists and dicts of arrays."""
+    """Return a state as an array or a tensor, or as lists and dicts of them."""
+    if is_tensor(state):
+        return state
+    if is_module(state):
+        state = state.state_dict()
     if isinstance(state, Mapping):
-        return {key: as_model(part, what) for key, part in state.items()}
+        return {key: as_model(part, what) for key, part in tensors.weights(state)}
     if isinstance(state, Iterator) or (isinstance(state, np.ndarray) and _is_ragged(state)):
         state = list(state)
     if isinstance(state, list | tuple) and not all(isinstance(n, numbers.Number) for n in state):
@@ -126,6 +152,10 @@ def _form(model: Any) -> Form:
     if isinstance(model, dict):
         return {key: _form(part) for key, part in model.items()}
     return [_form(part) for part in model] if isinstance(model, list) else tuple(model.shape)
+
+
+def _size(form: Form) -> int:
+    return sum(math.prod(shape) for shape in _leaves(form, form))
 
 
 def _leaves(form: Form, model: Any) -> Iterator[Any]:

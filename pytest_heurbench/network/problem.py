@@ -46,6 +46,7 @@ class Problem:
         elif not self.held_out.has_labels:
             self.lacking.add("labels")
         self._given_optimum = x_optimal
+        self._predicted: dict[int | None, tuple[int, NDArray[Any]]] = {}  # by node: its latest
 
     def adopt(self, layout: Layout) -> None:
         """Learn the form of the states, from the first snapshot."""
@@ -60,7 +61,7 @@ class Problem:
             if not np.isfinite(self.x_optimal).all():
                 raise InputError("x_optimal holds NaN or infinity. Leave it out if it is unknown.")
         self._layout = layout
-        self._argument: Callable[[Any], Any] | None = np.ndarray.copy if layout.is_flat else None
+        self._argument: Callable[[Floats], Any] | None = None
 
     def reason(self, metric: Metric, yet_to_come: Iterable[str] = ()) -> str | None:
         """Return why a metric is unavailable, or None."""
@@ -89,7 +90,7 @@ class Problem:
         """Return one agent's cost at each point."""
         if self.ready:
             return self.costs[agent].function(points)
-        return [value for point in points for value in self._values([agent], point)]
+        return [self._values([agent], point)[0] for point in points]
 
     def mean_gradient(self, points: Floats) -> Floats:
         """Return the mean of the agents' gradients at each point."""
@@ -104,25 +105,32 @@ class Problem:
                 total += slope
         return totals / len(agents)
 
-    def predictions(self, agent: int, points: Floats) -> NDArray[Any]:
-        """Return one agent's predictions for the test data, as points × samples."""
+    def predictions(self, agent: int | None, points: Floats) -> NDArray[Any]:
+        """Return points × test samples. The server is None, and predicts with the first cost."""
         assert self.held_out is not None
-        features, samples = self.held_out.features, len(self.held_out.targets)
         if self.ready:
-            return np.asarray(self.costs[agent].predict(points, features))
-        predicted, what = np.empty((len(points), samples)), f"the predictions of agent {agent}"
-        for point, row in zip(points, predicted, strict=True):
-            ((_, result),) = self._calls("predict", [agent], point, features)
-            values = as_numbers(result, what)
-            if values.shape not in ((samples,), (samples, 1)):
-                raise InputError(
-                    f"Expected one label or value for each of the {samples} test samples as "
-                    f"{what}, and got the shape {values.shape}."
-                )
-            row[:] = values.ravel()
-            if "labels" not in self.lacking and values.dtype.kind == "f" and (row % 1 > 0).any():
-                self.lacking.add("labels")
-        return predicted
+            return np.asarray(self.costs[agent or 0].predict(points, self.held_out.features))
+        rows = []
+        for point in points:
+            # Most clients sit out a round, and predicting is most of the work.
+            state = hash(point.tobytes())
+            if agent not in self._predicted or self._predicted[agent][0] != state:
+                self._predicted[agent] = state, self._prediction(agent or 0, point, self.held_out)
+            rows.append(self._predicted[agent][1])
+        return np.array(rows, dtype=float)
+
+    def _prediction(self, agent: int, point: Floats, held_out: HeldOut) -> NDArray[Any]:
+        ((_, result),) = self._calls("predict", [agent], point, held_out.features)
+        samples, what = len(held_out.targets), f"the predictions of agent {agent}"
+        values = as_numbers(result, what)
+        if values.shape not in ((samples,), (samples, 1)):
+            raise InputError(
+                f"Expected one label or value for each of the {samples} test samples as {what}, "
+                f"and got the shape {values.shape}. For scores by class, return their argmax."
+            )
+        if "labels" not in self.lacking and values.dtype.kind == "f" and (values % 1 > 0).any():
+            self.lacking.add("labels")
+        return values.flatten()
 
     def _values(self, agents: Iterable[int], point: Floats) -> list[float]:
         return [
@@ -134,13 +142,16 @@ class Problem:
         self, name: str, agents: Iterable[int], point: Floats, *more: Any
     ) -> Iterator[tuple[int, Any]]:
         """Call users' costs, each on its own copy of a point, which it is free to change."""
-        methods = self._methods[name]
+        methods, argument = self._methods[name], self._argument
         for agent in agents:
             try:
-                if self._argument is None:
+                if argument is None:
                     result = self._first_call(methods[agent], point, more)
-                else:
-                    result = methods[agent](self._argument(point), *more)
+                    argument = self._argument
+                elif more:
+                    result = methods[agent](argument(point), *more)
+                else:  # a call without * is quicker, which counts for small costs
+                    result = methods[agent](argument(point))
             except Exception as error:
                 raise InputError(
                     f"{name}() of the cost of agent {agent} raised {type(error).__name__}: {error}"
@@ -148,15 +159,17 @@ class Problem:
             yield agent, result
 
     def _first_call(self, method: Callable[..., Any], point: Floats, more: tuple[Any, ...]) -> Any:
-        """Find out whether the costs of a layered model take its layers or one flat vector."""
-        try:
-            result = method(self._layout.shaped(point), *more)
-        except (TypeError, ValueError, AttributeError, LookupError):
-            result = method(point.copy(), *more)
-            self._argument = np.ndarray.copy
-        else:
-            self._argument = self._layout.shaped
-        return result
+        """Find out whether the costs take the form of the snapshots, or plainer numpy data."""
+        refusals = []
+        for argument in self._layout.arguments:
+            try:
+                result = method(argument(point), *more)
+            except (TypeError, ValueError, AttributeError, LookupError, RuntimeError) as refusal:
+                refusals.append(refusal)
+            else:
+                self._argument = argument
+                return result
+        raise refusals[0]
 
 
 def _one_number(value: Any, agent: int) -> float:

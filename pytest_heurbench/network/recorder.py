@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, Literal
 
 import numpy as np
@@ -157,7 +157,8 @@ class Network:
             if state is not None:
                 what = f"the state of agent {agent} at iteration {iteration}"
                 if layout is None:
-                    state = as_model(state, what)  # a generator can be read only once
+                    if isinstance(state, Iterator):  # which can be read only once
+                        state = list(state)
                     layout = Layout(state, what)
                 arrays[agent] = layout.layers(state, what)
         if layout is None:
@@ -167,9 +168,10 @@ class Network:
     def _by_agent(self, states: Any, iteration: int) -> Iterable[tuple[int, Any]]:
         counters = self._counters
         if isinstance(states, Mapping):
-            if SERVER in states:
+            given = {counters.node(key, "state's key"): state for key, state in states.items()}
+            if counters.agents in given:
                 raise InputError("Pass the server's state as server=, not among the states.")
-            return [(counters.node(key, "state's key"), state) for key, state in states.items()]
+            return given.items()
         if hasattr(states, "__array__"):
             states = as_model(states, f"the states at iteration {iteration}")
         rows = list(states) if np.iterable(states) else []

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import os
-import re
 import tempfile
 import zipfile
 from pathlib import Path
 
 from pytest_heurbench.errors import InputError
+from pytest_heurbench.file_names import file_stem
 from pytest_heurbench.network.archive import Floats, add_array
 
 __tracebackhide__ = True
@@ -18,7 +18,7 @@ class StateFile:
     """An ``.npz`` file that grows by one snapshot at a time, and never replaces another."""
 
     def __init__(self, folder: str | os.PathLike[str], run_name: str) -> None:
-        prefix = re.sub(r"[^\w.=-]+", "_", run_name, flags=re.ASCII)[:150]
+        prefix = file_stem(run_name, 150)
         try:
             Path(folder).mkdir(parents=True, exist_ok=True)
             handle, self.path = tempfile.mkstemp(".npz", f"{prefix}-", Path(folder).resolve())

@@ -11,7 +11,7 @@ from support import record, table
 import pytest_heurbench as hb
 from pytest_heurbench.analysis.network_series import series
 from pytest_heurbench.analysis.network_statistics import statistic_rows
-from pytest_heurbench.report.network import (
+from pytest_heurbench.report.content.network import (
     network_chart,
     network_charts,
     network_summary,
@@ -69,7 +69,9 @@ def test_the_instance_must_be_named_where_there_are_several(lab):
 def test_tables_reduce_over_agents_and_then_over_seeds(lab):
     for algorithm, final in [("a", [1, 3]), ("a", [2, 10]), ("b", [5, 5])]:
         lab.run(heights({0: [0, 0], 1: final}, messages=4), algorithm)
-    metrics, unavailable = network_tables(lab.table)
+    main, metrics, unavailable = network_tables(lab.table)
+    assert main.columns[3:] == ["Height", "messages"]
+    assert texts(main)[0] == ["i", "a", "2 of 2", "4.0 ± 2.0", "4"]
     assert metrics.columns == ["metric", "agents", "a", "b"]
     assert texts(metrics)[:4] == [
         ["runs finished", "", "2 of 2", "1 of 1"],
@@ -93,7 +95,7 @@ def test_a_spread_has_three_digits_and_none_from_rounding(lab):
         lab.run(heights({0: [0, 0], 1: [0, 0]}, messages=size), "a")
     for size in (0, 4.93827):
         lab.run(heights({0: [0, 0], 1: [0, 0]}, messages=size), "b")
-    row = texts(network_tables(lab.table)[0])[3]
+    row = texts(network_tables(lab.table)[1])[3]
     assert row == ["sent messages", "mean", "0.15 ± 0", "1.23457 ± 1.23"]
 
 
@@ -102,7 +104,7 @@ def test_diverged_and_crashed_runs_are_counted_and_never_the_best(lab):
     lab.run(heights({0: [9, 9], 1: [1e100, 1e100], 2: [NAN, 0]}))
     lab.attempt(heights({0: [9, 9], 1: [0, 0]}, crash=True))
     lab.run(heights({0: [9, 9], 2: [5, 5]}), "b")
-    metrics, unfinished, _ = network_tables(lab.table)
+    _, metrics, unfinished, _ = network_tables(lab.table)
     assert [row[2:] for row in texts(metrics)[:2]] == [
         ["1 of 3", "1 of 1"], ["1.0 ± 0.0*", "5.0 ± 0.0"],
     ]  # fmt: skip
@@ -149,7 +151,7 @@ def test_all_21_metrics_have_a_table_row_and_a_chart(lab):
             network.snapshot(iteration, np.eye(2), server=[1, 1])
 
     names = list(lab.run(body).metrics)
-    (metrics,) = network_tables(lab.table)
+    _, metrics = network_tables(lab.table)
     assert len(names) == len({row[0] for row in texts(metrics)[1:]}) == 21
     panels = {name: network_chart(lab.table, name).panels[0] for name in names}
     assert {name for name, panel in panels.items() if panel.log_y} == {
@@ -217,5 +219,5 @@ def test_an_algorithm_that_lacks_a_metric_gets_a_dash_and_no_curve(lab):
 
     lab.run(body, "a")
     lab.run(heights({0: [1, 1]}), "b")
-    assert texts(network_tables(lab.table)[0])[1] == ["regret", "", "5.00e-01 ± 0.00e+00", "–"]
+    assert texts(network_tables(lab.table)[1])[1] == ["regret", "", "5.00e-01 ± 0.00e+00", "–"]
     assert list(marks(network_chart(lab.table, "regret"))) == [("points", "a")]

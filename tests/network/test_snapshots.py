@@ -40,7 +40,20 @@ class Tensor:
     dtype = "torch.float32"
 
     def __init__(self, values, attached=True):
-        self.values, self.attached = values, attached
+        self.values, self.requires_grad = values, attached
+        self.shape = np.shape(values)
+
+    def new_empty(self, size, requires_grad):
+        return Tensor([], requires_grad)
+
+    def new_tensor(self, values, requires_grad):
+        return Tensor(values, requires_grad)
+
+    def clone(self):
+        return self
+
+    def equal(self, other):
+        return self.values == other.values
 
     def detach(self):
         return Tensor(self.values, attached=False)
@@ -49,7 +62,8 @@ class Tensor:
         return self
 
     def __array__(self, dtype=None, copy=None):
-        assert not self.attached
+        if self.requires_grad:
+            raise RuntimeError("detach first")
         return np.array(self.values)
 
 

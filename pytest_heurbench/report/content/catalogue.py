@@ -11,8 +11,7 @@ from typing import Any
 
 from pytest_heurbench.analysis.overview import MOST_CLASSES, classes, cost_column
 from pytest_heurbench.analysis.run_table import RunTable
-from pytest_heurbench.report import network
-from pytest_heurbench.report.content import anytime, charts, ranking, tables
+from pytest_heurbench.report.content import anytime, charts, network, ranking, tables
 from pytest_heurbench.report.content.context import FAILED_RUNS, failed_runs_section
 from pytest_heurbench.report.content.remarks import dominance_lines, remarks
 from pytest_heurbench.report.model import Chart, Section

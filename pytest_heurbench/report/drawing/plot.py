@@ -13,6 +13,7 @@ from matplotlib.figure import Figure
 from pytest_heurbench.analysis.run_table import RunTable
 from pytest_heurbench.errors import InputError, counted, listed, unknown
 from pytest_heurbench.report.content.catalogue import KINDS
+from pytest_heurbench.report.content.network import has_network, network_chart
 from pytest_heurbench.report.drawing.axes import (
     AS_TEXT,
     draw_panel,
@@ -22,7 +23,6 @@ from pytest_heurbench.report.drawing.axes import (
 )
 from pytest_heurbench.report.drawing.canvas import draw_chart, styles_of
 from pytest_heurbench.report.model import Chart, Panel
-from pytest_heurbench.report.network import has_network, network_chart
 from pytest_heurbench.report.style import COLUMN_WIDTH, Styles, require_width
 
 _NEEDS = {

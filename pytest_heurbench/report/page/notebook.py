@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from pytest_heurbench.analysis.run_table import RunTable
 from pytest_heurbench.report.content.catalogue import summary_section
-from pytest_heurbench.report.network import network_summary
+from pytest_heurbench.report.content.network import network_summary
 from pytest_heurbench.report.page.html import templates
 
 _VIEW = """{% import "blocks.html" as show %}

@@ -8,9 +8,9 @@ from pytest_heurbench.analysis.run_table import RunTable
 from pytest_heurbench.report.content.catalogue import NETWORK, summary_section
 from pytest_heurbench.report.content.context import failed_runs_section
 from pytest_heurbench.report.content.front import Front
+from pytest_heurbench.report.content.network import network_summary
 from pytest_heurbench.report.mishaps import Mishaps
 from pytest_heurbench.report.model import Section
-from pytest_heurbench.report.network import network_summary
 from pytest_heurbench.report.text.markdown import (
     escape,
     folded,

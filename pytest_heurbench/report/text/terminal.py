@@ -8,10 +8,10 @@ import unicodedata
 from collections.abc import Iterable
 
 from pytest_heurbench.analysis.run_table import RunTable
+from pytest_heurbench.report.content.network import network_summary
 from pytest_heurbench.report.content.remarks import dominance_lines, record_lines, remarks
 from pytest_heurbench.report.content.tables import summary_table
 from pytest_heurbench.report.model import Table
-from pytest_heurbench.report.network import network_summary
 
 WIDTH = 80
 _INDENT = "  "

@@ -9,6 +9,7 @@ from pytest_heurbench.analysis.network_series import (
     pick_instance,
     require_metric,
     stored_metrics,
+    uncounted,
 )
 from pytest_heurbench.analysis.network_statistics import by_algorithm
 from pytest_heurbench.analysis.run_table import RunTable
@@ -16,14 +17,14 @@ from pytest_heurbench.errors import InputError, counted, unknown
 from pytest_heurbench.network.archive import StoredMetric
 from pytest_heurbench.network.builtin import pytest_heurbench_metrics
 from pytest_heurbench.network.counters import COUNTERS
-from pytest_heurbench.report import network_tables as tables
+from pytest_heurbench.report.content import network_tables as tables
+from pytest_heurbench.report.content.network_charts import X_LABELS, metric_chart
+from pytest_heurbench.report.content.network_tables import Runs
 from pytest_heurbench.report.model import Chart, Table
-from pytest_heurbench.report.network_charts import X_LABELS, metric_chart
-from pytest_heurbench.report.network_tables import Runs
 
 _MOST_INSTANCES = 6  # in a chart or in the terminal
 _FEW_METRICS = 6  # up to this many are all drawn
-_SUMMARY_COLUMNS = 4
+_MAIN_METRICS = 4
 # The first available metric of each group stands for it.
 _HEADLINES = (
     ("regret", "gradient_norm", "x_error", "loss"),
@@ -37,12 +38,12 @@ def has_network(table: RunTable) -> bool:
 
 
 def network_tables(table: RunTable) -> list[Table]:
-    """Return each instance's table of all metrics, then what did not finish or is unavailable."""
+    """Return the main metrics, each instance's table of all, and what is unfinished or missing."""
     if not has_network(table):
         return []
-    found = []
-    for instance in table.instances:
-        runs = by_algorithm(table, instance)
+    opened = {name: by_algorithm(table, name) for name in _network_instances(table)}
+    found = [tables.main_table(opened, _main_metrics(table, opened), spread=True)]
+    for instance, runs in opened.items():
         if metrics := stored_metrics(_each_run([runs])):
             found.append(tables.metric_table(instance, runs, list(metrics.values())))
     found += [tables.unfinished_table(table), tables.unavailable_table(table)]
@@ -52,22 +53,10 @@ def network_tables(table: RunTable) -> list[Table]:
 def network_summary(table: RunTable) -> Table | None:
     """Return the final means of a few metrics, for the terminal."""
     runs = _shown_instances(table)
-    known = stored_metrics(_each_run(runs.values()))
-    if not known:
-        return None
-    metrics = (_leading(table, known) or list(known.values()))[:_SUMMARY_COLUMNS]
-    rows = []
-    for instance, groups in runs.items():
-        columns = [tables.metric_cells(groups, m, ["mean"], spread=False)["mean"] for m in metrics]
-        for (name, group), *cells in zip(groups.items(), *columns, strict=True):
-            rows.append([instance, name, tables.finished_cell(group), *cells])
-    caption = "Final means over agents and seeds."
-    if not all(run.finished for run in _each_run(runs.values())):
-        caption += " * Over the finished runs only."
+    summary = tables.main_table(runs, _main_metrics(table, runs), spread=False)
     if (total := len(_network_instances(table))) > len(runs):
-        caption += f" The report has all {counted(total, 'instance')}."
-    titles = ["instance", "algorithm", "finished", *(metric.label for metric in metrics)]
-    return Table("Network metrics", titles, rows, caption)
+        summary.caption += f" The report has all {counted(total, 'instance')}."
+    return None if summary.empty else summary
 
 
 def network_charts(table: RunTable) -> dict[str, Chart]:
@@ -97,10 +86,7 @@ def network_chart(
         runs, total = {name: by_algorithm(table, name)}, 1
     chart = metric_chart(runs, require_metric(table, _each_run(runs.values()), metric), x, total)
     if chart.empty:
-        raise InputError(
-            f"The runs counted no {x.replace('_', ' ')}. Report messages with network.message(), "
-            "and call the costs that network.attach() returns."
-        )
+        raise InputError(uncounted(x))
     return chart
 
 
@@ -118,6 +104,11 @@ def _shown_instances(table: RunTable) -> dict[str, Runs]:
 
 def _each_run(instances: Iterable[Runs]) -> list[NetworkRun]:
     return [run for groups in instances for group in groups.values() for run in group]
+
+
+def _main_metrics(table: RunTable, runs: Mapping[str, Runs]) -> list[StoredMetric]:
+    known = stored_metrics(_each_run(runs.values()))
+    return (_leading(table, known) or list(known.values()))[:_MAIN_METRICS]
 
 
 def _leading(table: RunTable, known: Mapping[str, StoredMetric]) -> list[StoredMetric]:

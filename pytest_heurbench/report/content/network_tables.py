@@ -6,7 +6,7 @@ import math
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
-from pytest_heurbench.analysis.network_series import NetworkRun, unavailable
+from pytest_heurbench.analysis.network_series import NetworkRun, axis, unavailable
 from pytest_heurbench.analysis.network_statistics import final_statistics
 from pytest_heurbench.analysis.run_table import RunTable
 from pytest_heurbench.network.archive import StoredMetric
@@ -15,6 +15,36 @@ from pytest_heurbench.report.model import Cell, Table
 
 Runs = Mapping[str, Sequence[NetworkRun]]  # on one instance, by algorithm
 _ROUNDING = 1e-13  # a spread this far below its mean is an artefact of summing floats
+
+
+def main_table(runs: Mapping[str, Runs], metrics: Sequence[StoredMetric], *, spread: bool) -> Table:
+    """Return a row for each instance and algorithm. Its messages follow the first metric."""
+    every = [run for groups in runs.values() for group in groups.values() for run in group]
+    titles = [metric.label for metric in metrics]
+    if sent := any(axis(run.archive, "messages")[-1] for run in every if run.archive):
+        titles.insert(1, "messages")
+    rows = []
+    for instance, groups in runs.items() if metrics else ():
+        columns = [metric_cells(groups, m, ["mean"], spread=spread)["mean"] for m in metrics]
+        if sent:
+            columns.insert(1, [_messages_cell(group) for group in groups.values()])
+        for (name, group), *cells in zip(groups.items(), *columns, strict=True):
+            rows.append([instance, name, finished_cell(group), *cells])
+    caption = "Final means over agents and seeds" + (", ± std over seeds." if spread else ".")
+    if sent:
+        caption += " Messages are in models, from all nodes."
+    if not all(run.finished for run in every):
+        caption += " * Over the finished runs only."
+    return Table("Network metrics", ["instance", "algorithm", "finished", *titles], rows, caption)
+
+
+def _messages_cell(runs: Sequence[NetworkRun]) -> Cell:
+    totals = [axis(run.archive, "messages")[-1] for run in runs if run.archive and run.finished]
+    if not totals:
+        return Cell.of(None)
+    mean = float(sum(totals) / len(totals))
+    text = f"{mean:,.0f}" if mean >= 100 else f"{mean:.3g}"
+    return Cell(text, mean) if len(totals) == len(runs) else Cell(f"{text}*", mean, tone="bad")
 
 
 def metric_table(instance: str, runs: Runs, metrics: Sequence[StoredMetric]) -> Table:

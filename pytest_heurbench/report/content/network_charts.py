@@ -9,14 +9,14 @@ import numpy as np
 from pytest_heurbench.analysis.network_statistics import Curves, curves
 from pytest_heurbench.errors import counted
 from pytest_heurbench.network.archive import StoredMetric
+from pytest_heurbench.report.content.network_tables import Runs
 from pytest_heurbench.report.model import Chart, Panel
-from pytest_heurbench.report.network_tables import Runs
 
 SECTION = "Network metrics"
 X_LABELS = {
     "iterations": "iteration",
-    "messages": "messages sent, all nodes",
-    "gradient_calls": "gradient calls, all agents",
+    "messages": "total messages",
+    "gradient_calls": "total gradient calls",
     "time": "wall time",
 }
 
