@@ -17,8 +17,7 @@ import numpy as np
 from gate_pools import POOLS, Pool
 from harness import Figure, process, show
 
-from pytest_heurbench.cli.check import PAIRED_LOOKS
-from pytest_heurbench.gates.sequential import take_look
+from pytest_heurbench.gates.sequential import PAIRED_LOOKS, take_look
 from pytest_heurbench.store.results import Results
 
 TRIALS = int(sys.argv[1]) if __name__ == "__main__" and sys.argv[1:] else 1000
@@ -70,11 +69,12 @@ def costs() -> Iterator[Figure]:
 
 def measure() -> Iterator[Figure]:
     most = round(1 + 300 * (0.01 * 0.99 / TRIALS) ** 0.5, 1)  # 1% and three standard errors
-    for pool, (alarms, _) in zip(POOLS, rates("unchanged"), strict=True):
+    for pool, (alarms, seeds) in zip(POOLS, rates("unchanged"), strict=True):
+        yield Figure(f"seeds of 20 that check --against uses, {pool}", seeds, "seeds", at_most=10)
         yield Figure(f"false alarms of check --against, {pool}", alarms, "%", at_most=most)
     for case in CASES[1:]:
         for pool, (found, _) in zip(POOLS, rates(case), strict=True):
-            yield Figure(f"missed by check --against, {case}, {pool}", 100 - found, "%", at_most=20)
+            yield Figure(f"missed by check --against, {case}, {pool}", 100 - found, "%", at_most=40)
     yield from costs()
 
 

@@ -24,7 +24,7 @@ _thread_pools = cache(ThreadpoolController)
 
 def require_alpha(alpha: object) -> None:
     """Refuse a level that is none, or so small that its relabellings would take hours."""
-    if not (isinstance(alpha, float) and 1e-4 <= alpha <= 0.5):
+    if not (isinstance(alpha, float | np.floating) and 1e-4 <= alpha <= 0.5):
         raise InputError(
             f"alpha is the chance of a false alarm, from 0.0001 to 0.5, not {alpha!r}."
         )

@@ -9,10 +9,12 @@ from pathlib import Path
 
 from msgspec import structs
 
-from pytest_heurbench.gates.comparison import Comparison
+from pytest_heurbench.gates.advice import for_baseline
+from pytest_heurbench.gates.comparison import Comparison, worst
 from pytest_heurbench.gates.regression import compare_results
-from pytest_heurbench.gates.verdict import ALPHA
+from pytest_heurbench.gates.verdict import ALPHA, Verdict
 from pytest_heurbench.report.comparison import append_to_job_summary, comparison_markdown
+from pytest_heurbench.report.text.regression import comparison_lines
 from pytest_heurbench.store.results import Results
 from pytest_heurbench.store.sources import read_results
 
@@ -48,26 +50,42 @@ def run(arguments: argparse.Namespace) -> int:
         _named_like(base, head),
         head,
         alpha=arguments.alpha,
+        advice=for_baseline(Path(arguments.base)),
         tolerance=arguments.tolerance,
         max_slowdown=arguments.max_slowdown,
         anytime=arguments.anytime,
         deterministic=arguments.deterministic,
     )
-    return announce(comparison, [*base.notes, *head.notes], arguments.markdown)
+    files = [arguments.markdown] if arguments.markdown else []
+    return announce(comparison, [], [*base.notes, *head.notes], files)
 
 
-def announce(comparison: Comparison, notes: Sequence[str], markdown_file: Path | None) -> int:
-    """Print the verdicts, write their Markdown where it is wanted, and return the exit code."""
-    for verdict in comparison.verdicts:
+def announce(
+    comparison: Comparison,
+    others: Sequence[Verdict],
+    notes: Sequence[str],
+    markdown_files: Sequence[Path],
+) -> int:
+    """Print the verdicts with the worst last, write their Markdown, and return the exit code."""
+    adverse = [
+        v for v in (*comparison.verdicts, *others) if v.outcome in ("failed", "cannot judge")
+    ]
+    quiet = [result for result in comparison if result.verdict not in adverse]
+    for line in (*notes, *comparison_lines(quiet, with_experiment=True)):
+        print(line)
+    for result in quiet:
+        for warning in result.verdict.warnings:
+            print(f"{result.experiment}: {result.verdict.gate}: {warning}")
+    for verdict in sorted(adverse, key=lambda verdict: verdict.outcome == "failed"):
         print(f"{verdict.experiment}: {verdict}")
-    for note in notes:
-        print(note)
-    print(f"Verdict: {comparison.outcome}.")
-    markdown = comparison_markdown(comparison.algorithms, notes=notes)
+    outcome = worst([comparison.outcome, *(verdict.outcome for verdict in others)])
+    print(f"Verdict: {outcome}.")
+    markdown = comparison_markdown(comparison.algorithms, others, notes)
     append_to_job_summary(markdown)
-    if markdown_file:
-        markdown_file.write_text(markdown, encoding="utf-8")
-    return _EXIT_CODES[comparison.outcome]
+    for file in markdown_files:
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_text(markdown, encoding="utf-8")
+    return _EXIT_CODES[outcome]
 
 
 def _named_like(base: Results, head: Results) -> Results:

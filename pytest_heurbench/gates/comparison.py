@@ -43,9 +43,11 @@ class Finding:
     outcome: Outcome
     reason: str = ""  # why it cannot be judged
     too_few_runs: bool = False  # more seeds would lift that reason
+    unfit_baseline: bool = False  # lifting it takes other runs on the old side
     exact: bool = False  # compared run against run, without statistics
     unchanged: bool = False  # every run equals the stored run of its seed
     improved: bool = False
+    allowed: float | None = None  # the tolerance or slowdown, if all the instances have the same
     p_value: float | None = None  # corrected for all the gates of the comparison
     raw_p_value: float | None = None
     test: str | None = None  # the one with the smallest p-value
@@ -116,7 +118,10 @@ class Comparison:
 
     @property
     def regressed(self) -> bool:
-        """Whether any algorithm got worse. Raises ``CannotJudge`` if that is not known."""
+        """Whether any algorithm got worse. Raises ``CannotJudge`` if that is not known.
+
+        One regression makes it true, even if other algorithms cannot be judged.
+        """
         __tracebackhide__ = True
         if self.outcome == "cannot judge":
             raise CannotJudge(str(self))

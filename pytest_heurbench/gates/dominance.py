@@ -100,7 +100,7 @@ class _Duel:
         self.deterministic = [table.records[table.of(name).start].deterministic for name in (a, b)]
         self.both_deterministic = all(self.deterministic)
         self.absolute = any(table.facts[name].absolute for name in self.cells[a])
-        self.draws = draws_for(alpha / 2)
+        self.draws = draws_for(alpha / 10)
 
     def verdict(self, passed: bool, summary: str, *details: str) -> Verdict:
         return Verdict(
@@ -240,6 +240,9 @@ def _probabilistic(duel: _Duel, tolerance: float, ties: bool) -> Verdict:
     if p <= duel.alpha:
         summary = f"It is better{_p_text(p)}, and its SQD is nowhere significantly below."
         return duel.verdict(True, summary, details[0])
+    # Pooled curves hide a small loss on every seed. A tenth of alpha adds few false alarms.
+    if (worse := rank_p(mirrored, duel.draws)) <= duel.alpha / 10:
+        return duel.verdict(False, f"It is significantly worse{_p_text(worse)}.", *details)
     if ties:
         return duel.verdict(True, "Its SQD is nowhere significantly below.", details[0])
     summary = f"It is not significantly better{_p_text(p)}. ties=True accepts equal quality."

@@ -53,7 +53,12 @@ def findings(measures: Sequence[Measure], rule: Rule) -> list[Finding]:
 def _finding(measure: Measure, level: float, *, sequential: bool) -> Finding:
     if measure.refusal:
         outcome: Outcome = "cannot judge" if measure.gated else "not gated"
-        return Finding(measure=measure.name, outcome=outcome, reason=measure.refusal)
+        return Finding(
+            measure=measure.name,
+            outcome=outcome,
+            reason=measure.refusal,
+            unfit_baseline=measure.unfit_baseline,
+        )
     if measure.exact:
         return _exact(measure)
     if not measure.gated:
@@ -63,7 +68,11 @@ def _finding(measure: Measure, level: float, *, sequential: bool) -> Finding:
     shortfall = _shortfall(measure, level)
     if shortfall and not (sequential and unchanged):
         refused = Finding(
-            measure=measure.name, outcome="cannot judge", reason=shortfall, too_few_runs=True
+            measure=measure.name,
+            outcome="cannot judge",
+            reason=shortfall,
+            too_few_runs=True,
+            unfit_baseline=_lacks_stored_runs(measure, level),
         )
         return _described(measure, refused, {})
     result = worsening(measure.blocks, draws_for(level))
@@ -102,8 +111,13 @@ def _shortfall(measure: Measure, level: float) -> str | None:
     new = counted(sum(len(sample.new) for sample in measure.samples), "new run")
     return (
         f"Too few runs: with {new} against {old:,} stored, the gate could not fail at the "
-        f"level {level:.2g} even if every new run had failed. {cure}. Then update the baseline."
+        f"level {level:.2g} even if every new run had failed. {cure}."
     )
+
+
+def _lacks_stored_runs(measure: Measure, level: float) -> bool:
+    needed = max(2, _seeds_needed(measure.blocks, level) or _MOST_SEEDS)
+    return any(len(sample.old) < needed for sample in measure.samples)
 
 
 def _seeds_needed(blocks: Sequence[Block], level: float) -> int | None:
@@ -150,6 +164,9 @@ def _described(
     finding = replace(finding, instances=tuple(rows))
     if measure.name == "failures":
         return finding
+    allowances = {sample.tolerance + math.log(sample.factor) for sample in measure.samples}
+    if len(allowances) == 1 and (allowed := allowances.pop()):
+        finding = replace(finding, allowed=unit(allowed))
     if finding.unchanged and not finding.exact:
         finding = replace(finding, effect=unit(0), interval=(unit(0), unit(0)))
     elif found := effect(blocks):

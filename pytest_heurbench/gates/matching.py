@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field
 from typing import TypeAlias
 
@@ -88,6 +88,28 @@ def matches(experiment: str, baseline: Results, head: Results) -> Iterator[Match
             for pair in match.pairs
         )
         yield match
+
+
+def uncollected_entries(
+    baseline: Results,
+    plan: list[PlannedItem],
+    covers: Callable[[str], bool],
+    skipped_files: Collection[str],
+) -> tuple[list[PlannedItem], list[PlannedItem]]:
+    """Return the entries that ``plan`` lacks: those that have vanished, and those that may exist.
+
+    ``covers`` says whether ``plan`` has all the heuristic tests that a file has today. Entries of
+    a skipped file count as selected, so that it cannot pass unmeasured.
+    """
+    absent = {run.item for run in baseline.records}.difference(item.key for item in plan)
+    entries = [item for item in baseline.plan if item.key in absent]
+    covered = set(filter(covers, set(map(file_of, entries))))
+    unseen = [
+        replace(item, selected=file_of(item) in skipped_files)
+        for item in entries
+        if file_of(item) not in covered
+    ]
+    return [item for item in entries if file_of(item) in covered], unseen
 
 
 def file_of(item: PlannedItem) -> str:

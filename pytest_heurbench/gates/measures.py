@@ -21,7 +21,7 @@ from pytest_heurbench.gates.comparison import MeasureName
 from pytest_heurbench.gates.matching import Match, Pair
 from pytest_heurbench.gates.timing import untrusted_times
 from pytest_heurbench.record import RunRecord
-from pytest_heurbench.store.baseline import UPDATE, coarse_trace
+from pytest_heurbench.store.baseline import coarse_trace
 from pytest_heurbench.store.results import Results
 from pytest_heurbench.wording import TIMES
 
@@ -36,6 +36,7 @@ class Measure:
     name: MeasureName
     blocks: list[Block] = field(default_factory=list)
     refusal: str | None = None
+    unfit_baseline: bool = False  # lifting the refusal takes other runs on the old side
     gated: bool = True  # else it is only reported
     deterministic: bool = False
     exact: bool = False
@@ -80,9 +81,13 @@ def _quality(match: Match) -> Measure:
     name: MeasureName = "quality" if table.has_objectives else "failures"
     limited = [pair for pair in match.pairs if table.records[pair.new.start].time_limit]
     cure = f"{_AGAINST}, or replace time_limit with max_evaluations."
-    if reason := _unfair(table, limited, "wall_time", cure):
-        return Measure(name, refusal=f"Quality under a time limit cannot be compared. {reason}")
-    blocks = _blocks(match, match.pairs, outcome_values(table), lambda pair: {
+    if unfair := _unfair(name, "Quality under a time limit", table, limited, "wall_time", cure):
+        return unfair
+    values = outcome_values(table)
+    if _all_failed(values, match.pairs):
+        reason = "Every run failed on both sides, so no result was compared. Check their statuses."
+        return Measure(name, refusal=reason)
+    blocks = _blocks(match, match.pairs, values, lambda pair: {
         "tolerance": pair.item.tolerance,
         "absolute": table.facts[pair.item.instance].absolute,
     })  # fmt: skip
@@ -105,9 +110,12 @@ def _time(match: Match) -> Measure | None:
     if timed is None:
         reason = "max_slowdown needs the time of every run on both sides, and some are unknown."
         return Measure("time", refusal=reason) if gated else None
+    if _all_failed(timed[1], pairs):
+        reason = "max_slowdown needs runs that finish, and none did on either side."
+        return Measure("time", refusal=reason) if gated else None
     cure = f"{_AGAINST}, or update the baseline on this kind of machine."
-    if unfair := _unfair(match.table, pairs, timed[0], cure):
-        return Measure("time", refusal=f"Time cannot be compared. {unfair}", gated=bool(gated))
+    if unfair := _unfair("time", "Time", match.table, pairs, timed[0], cure):
+        return replace(unfair, gated=bool(gated))
     blocks = _blocks(match, pairs, timed[1], lambda pair: {
         "factor": pair.item.max_slowdown or 1.0,
         "absolute": True,
@@ -127,11 +135,12 @@ def _anytime(match: Match, pairs: list[Pair]) -> Measure:
         reason = "No run has a trace, which anytime=True needs. Call run.improve or run.track."
         return Measure("anytime", refusal=reason)
     if axis != stored_axis:
-        reason = f"The baseline has no traces against {axis}, as the runs now do. Run: {UPDATE}"
-        return Measure("anytime", refusal=reason)
+        reason = f"The baseline has no traces against {axis}, as the runs now do."
+        return Measure("anytime", refusal=reason, unfit_baseline=True)
     cure = f"{_AGAINST}, or count evaluations with run.track."
-    if axis in TIMES and (unfair := _unfair(table, pairs, axis, cure)):
-        return Measure("anytime", refusal=f"Traces against time cannot be compared. {unfair}")
+    timed = pairs if axis in TIMES else []
+    if unfair := _unfair("anytime", "Traces against time", table, timed, axis, cure):
+        return unfair
 
     def integrals(allow_drift: bool) -> list[Block]:
         values = _mean_primal_gaps(table, pairs, axis, allow_drift)
@@ -193,15 +202,24 @@ def _blocks(
     return blocks_of(samples, listed_seeds=any(isinstance(p.item.seeds, list) for p in pairs))
 
 
-def _unfair(table: RunTable, pairs: list[Pair], clock: str, cure: str) -> str | None:
-    """Say why the two sides' times do not compare."""
+def _all_failed(values: Floats, pairs: list[Pair]) -> bool:
+    return all(np.isinf(values[runs]).all() for pair in pairs for runs in (pair.old, pair.new))
+
+
+def _unfair(
+    name: MeasureName, subject: str, table: RunTable, pairs: list[Pair], clock: str, cure: str
+) -> Measure | None:
+    """Refuse a measure that depends on time, if the two sides' times do not compare."""
+    opening = f"{subject} cannot be compared."
     for pair in pairs:
         old, new = ({m.cpu for m in table.machines(runs)} for runs in (pair.old, pair.new))
         if old and new and old != new:
             ours, theirs = listed(sorted(new)), listed(sorted(old))
-            return f"The baseline ran on {theirs}, and these runs on {ours}. {cure}"
+            cause = f"The baseline ran on {theirs}, and these runs on {ours}."
+            return Measure(name, refusal=f"{opening} {cause} {cure}")
         if reason := untrusted_times(table, pair.new, clock):
-            return reason
+            return Measure(name, refusal=f"{opening} {reason}")
         if reason := untrusted_times(table, pair.old, clock):
-            return f"The baseline needs an update. {reason}"
+            refusal = f"{opening} The baseline's times are at fault. {reason}"
+            return Measure(name, refusal=refusal, unfit_baseline=True)
     return None

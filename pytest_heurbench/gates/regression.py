@@ -11,7 +11,8 @@ from typing import Any, TypeAlias
 from msgspec import structs
 
 from pytest_heurbench.analysis.run_table import RunTable
-from pytest_heurbench.errors import InputError, unknown
+from pytest_heurbench.errors import CannotJudge, InputError, unknown
+from pytest_heurbench.gates.advice import USUAL, Advice
 from pytest_heurbench.gates.comparison import AlgorithmComparison
 from pytest_heurbench.gates.comparison import Comparison as Comparison
 from pytest_heurbench.gates.findings import Rule, findings
@@ -35,21 +36,34 @@ def compare_tables(
     anytime: bool | None = None,
     deterministic: Collection[str] = (),
 ) -> Comparison:
-    """Judge one experiment against its baseline. An option left out is what the marker said."""
+    """Judge one experiment against its baseline. An option left out is what the marker said.
+
+    Raises ``CannotJudge`` if no algorithm can be judged.
+    """
+    __tracebackhide__ = True
     settings = _Settings(tolerance, max_slowdown, anytime, deterministic)
     found = list(matches(head.name, baseline.results, head.results))
-    return judge(settings.applied(found), Rule(alpha))
+    comparison = judge(settings.applied(found), Rule(alpha), USUAL)
+    if not any(verdict.outcome in ("passed", "failed") for verdict in comparison.verdicts):
+        raise CannotJudge(str(comparison))
+    return comparison
 
 
 def compare_results(
-    baseline: Results, head: Results, *, alpha: float = ALPHA, **options: Any
+    baseline: Results,
+    head: Results,
+    *,
+    alpha: float = ALPHA,
+    advice: Advice = USUAL,
+    **options: Any,
 ) -> Comparison:
     """Judge a whole suite, with a chance of at most ``alpha`` of any false alarm.
 
     A baseline entry that ``head`` lacks has vanished, unless its plan has it as not selected.
     The options are those of ``compare_tables``.
     """
-    return judge(_Settings(**options).applied(suite_matches(baseline, head)), Rule(alpha))
+    found = _Settings(**options).applied(suite_matches(baseline, head))
+    return judge(found, Rule(alpha), advice)
 
 
 def suite_matches(baseline: Results, head: Results) -> list[Match]:
@@ -62,14 +76,14 @@ def suite_matches(baseline: Results, head: Results) -> list[Match]:
     ]
 
 
-def judge(found: list[Match], rule: Rule) -> Comparison:
+def judge(found: list[Match], rule: Rule, advice: Advice) -> Comparison:
     """Judge the matched algorithms as one family."""
     measures = [measures_of(match) for match in found]
     judged = iter(findings([measure for group in measures for measure in group], rule))
     compared = []
     for match, group in zip(found, measures, strict=True):
         own = {measure.name: next(judged) for measure in group}
-        verdict = regression_verdict(match, own, found)
+        verdict = regression_verdict(match, own, found, advice)
         compared.append(
             AlgorithmComparison(algorithm=match.algorithm, verdict=verdict, findings=own)
         )

@@ -2,19 +2,17 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
 
 from pytest_heurbench.errors import counted, listed
-from pytest_heurbench.gates.comparison import Finding, InstanceChange, MeasureName, worst
+from pytest_heurbench.gates.advice import Advice
+from pytest_heurbench.gates.comparison import Finding, InstanceChange, MeasureName
 from pytest_heurbench.gates.matching import Match
-from pytest_heurbench.gates.verdict import Verdict
-from pytest_heurbench.store.baseline import UPDATE
+from pytest_heurbench.gates.verdict import Outcome, Verdict
+from pytest_heurbench.record import components
 from pytest_heurbench.wording import digits_apart, gap_text, number_text, time_text
 
-_ADVICE = re.compile(rf"[^.]*: {UPDATE}$")  # a closing sentence
-_QUANTITY = {"quality": "mean gap", "time": "time", "anytime": "mean primal integral"}
+QUANTITY = {"quality": "mean gap", "time": "time", "anytime": "mean primal integral"}
 _DECIDED_BY = {
     "rank": "runs rank worse across the instances",
     "size": "runs are worse on average",
@@ -25,42 +23,36 @@ _DECIDED_BY = {
 
 
 def regression_verdict(
-    match: Match, findings: Mapping[MeasureName, Finding], family: Sequence[Match]
+    match: Match, findings: Mapping[MeasureName, Finding], family: Sequence[Match], advice: Advice
 ) -> Verdict:
     """Word one algorithm's findings. ``family`` shows what a vanished one may have become."""
-    problems = list(_problems(match, family))
-    problems += [f.reason for f in findings.values() if f.outcome == "cannot judge"]
-    failed = [finding for finding in findings.values() if finding.outcome == "failed"]
-    passed = [finding for finding in findings.values() if finding.outcome == "passed"]
-    outcome = worst([*(f.outcome for f in findings.values()), *("cannot judge" for _ in problems)])  # type: ignore[list-item]
+    failed, refused, passed, reported = (
+        [finding for finding in findings.values() if finding.outcome == outcome]
+        for outcome in ("failed", "cannot judge", "passed", "not gated")
+    )
+    problems = [*_problems(match, family, advice), *(_refusal(f, advice) for f in refused)]
+    outcome: Outcome
     if failed:
-        lines = [line for finding in failed for line in _regression(finding)]
-        lines += [*problems, *(_headline(finding) for finding in passed)]
-        lines.append(f"If this is intended, accept it with: {UPDATE}")
+        outcome, lines = "failed", [line for finding in failed for line in _regression(finding)]
+        lines += [*problems, *(_headline(f, advice) for f in passed), advice.on_regression]
     elif problems:
-        lines = list(dict.fromkeys(problems))
+        outcome, lines = "cannot judge", problems
     elif passed:
-        lines = [line for finding in passed for line in _pass(finding)]
+        outcome, lines = "passed", [line for f in passed for line in _pass(f, advice)]
     else:
         where = f" on {listed(match.added)}" if match.stored else ""
-        lines = [f"The baseline does not hold it yet{where}. Add it with: {UPDATE}"]
-    lines += [f.reason or _headline(f) for f in findings.values() if f.outcome == "not gated"]
+        absent = f"It is new: {advice.against} does not hold it yet{where}."
+        outcome, lines = "not gated", [f"{absent} {advice.on_new_entry}"]
+    lines += [f.reason or f"Reported only: {_figures(f)}." for f in reported]
+    summary, *details = dict.fromkeys(line.strip() for line in lines if line)
     return Verdict(
         experiment=match.experiment,
-        gate=f"{match.algorithm} against the baseline",
+        gate=f"{match.algorithm} against {advice.against}",
         outcome=outcome,
-        summary=lines[0],
-        details=tuple(lines[1:]),
-        warnings=tuple(_coverage(match)),
+        summary=summary,
+        details=(*details, *_lexicographic(match)),
+        warnings=tuple(_coverage(match, advice)),
     )
-
-
-def as_report(verdict: Verdict) -> Verdict:
-    """Return the verdict for an update, which cannot fail and need not be told to update."""
-    lines = (_ADVICE.sub("", line).strip() for line in (verdict.summary, *verdict.details))
-    summary, *details = filter(None, lines)
-    outcome = verdict.outcome if verdict.outcome == "passed" else "not gated"
-    return replace(verdict, outcome=outcome, summary=summary, details=tuple(details), warnings=())
 
 
 def value_of(finding: Finding, row: InstanceChange, value: float | None, digits: int = 3) -> str:
@@ -93,7 +85,7 @@ def _detectable(finding: Finding) -> str:
         return "Compared exactly: any rise beyond the tolerance fails."
     if least is None:
         return "The baseline has no spread, so there is no smallest detectable regression to give."
-    quantity = "" if finding.measure == "quality" else f" in {_QUANTITY[finding.measure]}"
+    quantity = "" if finding.measure == "quality" else f" in {QUANTITY[finding.measure]}"
     return (
         f"Smallest detectable regression{quantity}: {change_text(finding, least.everywhere)} on "
         f"every instance ({least.everywhere_in_sd:.2f} standard deviations), "
@@ -101,21 +93,24 @@ def _detectable(finding: Finding) -> str:
     )
 
 
-def _problems(match: Match, family: Sequence[Match]) -> Iterator[str]:
+def _refusal(finding: Finding, advice: Advice) -> str:
+    return f"{finding.reason} {advice.on_unfit_baseline if finding.unfit_baseline else ''}"
+
+
+def _problems(match: Match, family: Sequence[Match], advice: Advice) -> Iterator[str]:
     """Yield the reasons why some of the baseline could not be compared."""
     if match.vanished:
         gone = len(match.vanished) == match.stored and not match.added
         new = [_name(other, match) for other in family if gone and not other.stored] or match.added
         files = sorted(set(match.vanished.values()) - {""})
-        tests = f", from {listed(files)}" if files else ""
+        tests = f", from {listed(files)}," if files else ""
         yield (
-            f"The baseline is stale: it has {match.algorithm} on {listed(match.vanished)}{tests}, "
-            f"which did not run. {f'New: {listed(new)}. ' if new else ''}"
-            f"If that was renamed or removed, run: {UPDATE}"
+            f"{advice.mismatch}: {match.algorithm} on {listed(match.vanished)}{tests} is missing "
+            f"now. {f'New: {listed(new)}. ' if new else ''}{advice.on_mismatch}"
         )
     for change in dict.fromkeys(match.stale.values()):
         where = listed(name for name, found in match.stale.items() if found == change)
-        yield f"The baseline is stale on {where}: {change}. If that is intended, run: {UPDATE}"
+        yield f"{advice.mismatch} on {where}: {change}. {advice.on_mismatch}"
     if match.incomplete:
         yield (
             f"Runs are missing on {listed(match.incomplete)}: skipped, or stopped early. "
@@ -128,17 +123,30 @@ def _name(other: Match, match: Match) -> str:
     return other.algorithm if same else f"{other.algorithm} in {other.experiment}"
 
 
-def _coverage(match: Match) -> Iterator[str]:
+def _coverage(match: Match, advice: Advice) -> Iterator[str]:
     if match.pairs and len(match.pairs) < match.stored:
-        yield f"Judged on {len(match.pairs)} of the baseline's {counted(match.stored, 'instance')}."
+        stored = counted(match.stored, "instance")
+        yield f"Judged on {len(match.pairs)} of {advice.against}'s {stored}."
     if match.added and match.pairs and not match.vanished:
-        yield f"Not gated yet: {listed(match.added)}. Add to the baseline with: {UPDATE}"
+        yield f"Not gated yet: {listed(match.added)}. {advice.on_new_entry}".strip()
+
+
+def _lexicographic(match: Match) -> Iterator[str]:
+    """Explain the large gaps of runs that differ before an objective's last component."""
+    for pair in match.pairs:
+        reference = match.table.facts[pair.item.instance].reference
+        if isinstance(reference, tuple):
+            runs = match.table.records[pair.old] + match.table.records[pair.new]
+            if any(r.objective and components(r.objective)[:-1] != reference[:-1] for r in runs):
+                yield "A step in an objective's leading components counts as a gap of 100% or more."
+                return
 
 
 def _regression(finding: Finding) -> Iterator[str]:
     if finding.exact:
         worse = [row for row in finding.instances if row.worse]
-        yield f"Worse on {len(worse)} of {counted(len(finding.instances), 'instance')}."
+        instances = counted(len(finding.instances), "instance")
+        yield f"Worse{_beyond(finding)} on {len(worse)} of {instances}: {_figures(finding)}."
         yield from (_moved(finding, row) for row in worse[:5])
         yield (
             "It is declared deterministic, so one run is compared exactly. If its code has not "
@@ -146,7 +154,8 @@ def _regression(finding: Finding) -> Iterator[str]:
         )
         return
     assert finding.test is not None
-    yield _headline(finding)
+    worse_word = "Slower" if finding.measure == "time" else "Worse"
+    yield f"{worse_word}{_beyond(finding)}: {_figures(finding)}."
     yield f"Decided by the {finding.test} test: {_DECIDED_BY[finding.test]}."
     rows = sorted(finding.instances, key=lambda row: row.p_value or 1)
     if finding.test in ("size", "failures", "far outliers"):  # ranks hardly notice rare runs
@@ -154,8 +163,8 @@ def _regression(finding: Finding) -> Iterator[str]:
     yield from (_moved(finding, row) for row in rows[:3])
 
 
-def _pass(finding: Finding) -> Iterator[str]:
-    yield _headline(finding)
+def _pass(finding: Finding, advice: Advice) -> Iterator[str]:
+    yield _headline(finding, advice)
     moved = [row for row in finding.instances[:3] if row.change or row.new_failed != row.old_failed]
     if moved and not finding.unchanged and finding.measure == "quality":
         changes = (f"{row.instance} {_movement(finding, row)}" for row in moved)
@@ -163,17 +172,32 @@ def _pass(finding: Finding) -> Iterator[str]:
     if finding.measure != "failures" and not (finding.exact and finding.unchanged):
         yield _detectable(finding)
     if finding.improved:
-        yield f"Lock the improvement in with: {UPDATE}"
+        yield advice.on_improvement
 
 
-def _headline(finding: Finding) -> str:
+def _headline(finding: Finding, advice: Advice) -> str:
+    """Word a pass."""
     if finding.unchanged and finding.measure == "quality":
-        return "Every result equals the stored one."
+        return f"Every result equals {advice.against}'s."
+    if finding.improved:
+        return f"Improved: {_figures(finding)}."
+    opening = "No" if finding.exact else "Not significantly"
+    worse = "slower" if finding.measure == "time" else "worse"
+    return f"{opening} {worse}{_beyond(finding)}: {_figures(finding)}."
+
+
+def _beyond(finding: Finding) -> str:
+    if finding.allowed is None:
+        return ""
+    return f" beyond the {change_text(finding, finding.allowed)} allowed"
+
+
+def _figures(finding: Finding) -> str:
     parts = []
     if finding.effect is not None:
         interval = f" (95% interval {text})" if (text := interval_text(finding)) else ""
         parts.append(
-            f"{_QUANTITY[finding.measure]} {change_text(finding, finding.effect)}{interval}"
+            f"{QUANTITY[finding.measure]} {change_text(finding, finding.effect)}{interval}"
         )
     rows = finding.instances
     old, new = sum(row.old_failed for row in rows), sum(row.new_failed for row in rows)
@@ -182,15 +206,7 @@ def _headline(finding: Finding) -> str:
         parts.append(f"{new:,} of {new_runs:,} runs failed, against {old:,} of {old_runs:,}")
     if finding.p_value is not None and not finding.improved:
         parts.append(f"p = {finding.p_value:.2g}")
-    if finding.outcome == "not gated":
-        return f"Reported only: {', '.join(parts)}."
-    if finding.outcome == "failed":
-        opening = "Slower" if finding.measure == "time" else "Worse"
-    elif finding.improved:
-        opening = "Improved"
-    else:
-        opening = "No worse" if finding.exact else "Not significantly worse"
-    return f"{opening}: {', '.join(parts)}."
+    return ", ".join(parts)
 
 
 def _moved(finding: Finding, row: InstanceChange) -> str:

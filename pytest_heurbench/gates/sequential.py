@@ -10,6 +10,7 @@ from typing import Literal, TypeAlias
 
 from msgspec import structs
 
+from pytest_heurbench.gates.advice import USUAL, Advice
 from pytest_heurbench.gates.comparison import AlgorithmComparison, Comparison, Finding
 from pytest_heurbench.gates.findings import Rule
 from pytest_heurbench.gates.matching import Match
@@ -32,6 +33,10 @@ class Look:
 
 
 LOOKS = (Look(5, 0.1, 0.8), Look(10, 0.2, 0.3), Look(20, 0.7, None))
+# A commit has no 40 stored runs to start from, so its early looks take as many more seeds as keep
+# an unchanged algorithm below 10 on average. Both sides get the same even number: in an uneven
+# rhythm, one side's short runs find colder caches.
+PAIRED_LOOKS = (Look(6, 0.1, 0.8), Look(12, 0.2, 0.3), Look(20, 0.7, None))
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,6 +60,7 @@ def take_look(
     earlier: Progress | None = None,
     *,
     alpha: float = ALPHA,
+    advice: Advice = USUAL,
 ) -> Progress:
     """Judge the first ``look.seeds`` runs of each algorithm that ``earlier`` left undecided.
 
@@ -67,7 +73,8 @@ def take_look(
     family = earlier.family if earlier else _family_size(found)
     decisions = dict(earlier.decisions) if earlier else {}
     compared = {(c.experiment, c.algorithm): c for c in earlier.comparison} if earlier else {}
-    for match, result in zip(found, judge(found, Rule(alpha, family, look.share)), strict=True):
+    judged = judge(found, Rule(alpha, family, look.share), advice)
+    for match, result in zip(found, judged, strict=True):
         key = match.experiment, match.algorithm
         compared[key], decisions[key] = result, _decision(match, result, look)
         if decisions[key] == "continue":  # which must not read as a pass

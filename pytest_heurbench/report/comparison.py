@@ -39,8 +39,13 @@ _HEADLINES = {
 _MEANS = {"quality": "Mean gap", "time": "Mean time", "anytime": "Mean primal integral"}
 
 
-def comparison_section(compared: Sequence[AlgorithmComparison]) -> Section:
-    """Return the report's section on one experiment's algorithms."""
+def comparison_sections(compared: Sequence[AlgorithmComparison]) -> dict[str, list[Section]]:
+    """Return the report's sections, by experiment."""
+    names = {result.experiment for result in compared}
+    return {name: [_section([c for c in compared if c.experiment == name])] for name in names}
+
+
+def _section(compared: Sequence[AlgorithmComparison]) -> Section:
     tables = [
         _instances(result, finding, _MOST_REPORTED)
         for result in compared
@@ -64,9 +69,9 @@ def comparison_markdown(
     adverse = [verdict for verdict in verdicts if verdict.outcome in ("failed", "cannot judge")]
     opening = joined(
         heading(_headline(verdicts), 2),
-        *map(escape, notes),
         verdicts_markdown(adverse),
         table_markdown(_overview(compared)) if compared else "",
+        *map(escape, notes),
         folded("Other gates" if adverse else "Gates", verdicts_markdown(verdicts[len(adverse) :])),
     )
     for most_rows in (_MOST_REPORTED, 10, 3):
@@ -101,11 +106,11 @@ def _overview(compared: Sequence[AlgorithmComparison]) -> Table:
         rows.append([
             f"{result.experiment}: {result.algorithm}" if several else result.algorithm,
             Cell(outcome, tone="bad" if bad else "good" if result.improved else ""),
-            _change(quality, quality.effect),
+            change_cell(quality, quality.effect),
             interval_text(quality),
             "exact" if quality.exact else _p_value(quality.p_value),
-            _change(quality, result.smallest_detectable),
-            time and _change(time, time.effect),
+            change_cell(quality, result.smallest_detectable),
+            time and change_cell(time, time.effect),
         ])  # fmt: skip
     columns = ["algorithm", "verdict", "mean gap", "95% interval", "p", "detectable", "time"]
     caption = (
@@ -132,6 +137,8 @@ def _instances(result: AlgorithmComparison, finding: Finding, most: int) -> Tabl
         caption += f" These {len(shown)} of {len(finding.instances):,} moved most."
     if finding.measure == "failures":
         columns, rows = [columns[0], *columns[4:]], [[row[0], *row[4:]] for row in rows]
+    elif not any(row.old_failed or row.new_failed for row in shown):
+        columns, rows = [*columns[:4], columns[6]], [[*row[:4], row[6]] for row in rows]
     subject = _MEANS.get(finding.measure, "Failed runs")
     return Table(f"{subject} of {result.algorithm}, by instance", columns, rows, caption)
 
@@ -150,7 +157,7 @@ def _instance_row(finding: Finding, row: InstanceChange) -> list[object]:
     ]
 
 
-def _change(finding: Finding, change: float | None) -> Cell | None:
+def change_cell(finding: Finding, change: float | None) -> Cell | None:
     return None if change is None else Cell(change_text(finding, change), change)
 
 

@@ -34,7 +34,7 @@ def test_uncommitted_changes_are_judged_and_the_checkout_is_left_alone(project, 
     assert project.files() == before
     assert not trace.exists()
     assert not leftovers(project)
-    assert project.seeds("../out") == project.seeds("../out/reference") == {"steady": 8, "tuned": 8}
+    assert project.seeds("../out") == project.seeds("../out/reference") == {"steady": 6, "tuned": 6}
     assert junit_outcomes(project.top.parent / "j.xml")["tuned against main"] == "failure"
 
 
@@ -52,8 +52,8 @@ def test_the_sides_take_turns_run_by_run(project, capfd, marker):
     assert code == 0
     assert "Not gated yet: n0." in said
     runs = [line.split() for line in log.read_text().splitlines()]
-    assert [side for side, *_ in runs] == ["new"] * 16 + ["old", "new", "new", "old"] * 16
-    assert [run[1:] for run in runs[16::2]] == [run[1:] for run in runs[17::2]]
+    assert [side for side, *_ in runs] == ["new"] * 12 + ["old", "new", "new", "old"] * 12
+    assert [run[1:] for run in runs[12::2]] == [run[1:] for run in runs[13::2]]
 
 
 def test_a_fresh_process_runs_its_own_side(project, capfd):
@@ -63,7 +63,7 @@ def test_a_fresh_process_runs_its_own_side(project, capfd):
     project.edit(*WORSE)
     code, said = check(capfd, "--against", "main", "--", "-k", "tuned")
     assert code == 1
-    assert "tuned against main: failed. Worse on 1 of 1 instance." in said
+    assert "tuned against main: failed. Worse on 1 of 1 instance: mean gap +1%." in said
 
 
 def test_workers_run_their_own_side_with_ignored_data_in_a_subfolder(project, capfd, monkeypatch):
@@ -107,13 +107,13 @@ def test_each_side_is_built_in_its_own_folder(project, capfd):
 
 
 def test_both_sides_get_more_seeds_until_it_is_decided(project, capfd):
-    project.edit("test_toy.py", "(1, 2, 3, 4)", "(1,)")  # 8 runs against 8 cannot reach this level
+    project.edit("test_toy.py", "(1, 2, 3, 4)", "(1,)")  # 6 runs against 6 cannot reach this level
     project.commit()
     project.edit(*WORSE)
     words = "--heurbench-out=out", "-o", "heurbench_alpha=0.001"
     code, _ = check(capfd, "--against", "main", "--", *words)
     assert code == 1
-    assert project.seeds() == project.seeds("out/reference") == {"steady": 8, "tuned": 16}
+    assert project.seeds() == project.seeds("out/reference") == {"steady": 6, "tuned": 12}
 
 
 def test_a_program_that_neither_side_has_is_no_regression(project, capfd):

@@ -70,6 +70,27 @@ def test_without_a_baseline_it_says_so_and_a_named_one_must_exist(fresh):
     fresh.run("--heurbench-baseline=ci/base.json", UPDATE)
     assert "[regression-greedy] PASSED" in fresh.run("--heurbench-baseline=ci/base.json")
     assert not fresh.path.exists()
+    fresh.write(algorithms=WORSE)
+    advice = f"accept it with: pytest {UPDATE} --heurbench-baseline=ci/base.json"
+    assert advice in fresh.run("--heurbench-baseline=ci/base.json", exits=1)
+
+
+def test_many_passes_become_one_table(fresh):
+    algorithms = {
+        "annealing": 110.5,
+        "tabu": 108.5,
+        "genetic": 112.5,
+        "grasp": 109.5,
+        "greedy": 120,
+    }
+    fresh.write(algorithms=algorithms)
+    fresh.run(UPDATE)
+    fresh.write(algorithms=algorithms | {"tabu": 103.5}, first="run.rng.random()")
+    output = fresh.run()
+    fresh.result.stdout.fnmatch_lines(["Regression gates that passed (4)*", "  grasp *% to *%*"])
+    assert "greedy 0% same results" in output
+    assert output.count("against the baseline") == 1
+    assert "tabu against the baseline: passed. Improved" in output
 
 
 def test_the_baseline_has_four_times_the_seeds_and_another_stream_passes(project):
@@ -149,8 +170,8 @@ def test_other_files_are_neither_judged_nor_dropped(project):
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"instances": ["x", "y", "w"]}, "on z, from test_toy.py, which did not run. New: w."),
-        ({"algorithms": {"sa": 110.5, "greedy": 120}}, "which did not run. New: sa."),
+        ({"instances": ["x", "y", "w"]}, "on z, from test_toy.py, is missing now. New: w."),
+        ({"algorithms": {"sa": 110.5, "greedy": 120}}, "is missing now. New: sa."),
         ({"more": "experiment='other'"}, "New: annealing in other"),
         ({"data": 2}, "the instance's content changed"),
         ({"more": "max_evaluations=9"}, "max_evaluations changed from None to 9"),

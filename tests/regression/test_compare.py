@@ -149,7 +149,34 @@ def test_too_few_runs_cannot_be_judged_and_the_seeds_needed_are_given():
     assert "needs 6 seeds" in refusal(compare(noisy(5, instances=1), noisy(5, instances=1)))
     assert not compare(noisy(6, instances=1), noisy(6, instances=1)).regressed
     assert "declare the algorithm deterministic" in refusal(compare(noisy(40), noisy(1)))
-    assert "stored runs failed" in refusal(compare({"i": [None] * 9}, {"i": [None] * 9}))
+    assert "stored runs failed" in refusal(compare({"i": [None] * 9}, {"i": [110] * 9}))
+
+
+@pytest.mark.parametrize("deterministic", [False, True])
+def test_failing_everywhere_on_both_sides_is_no_pass(deterministic):
+    failed = {name: [None] * (1 if deterministic else 9) for name in "xyz"}
+    assert "Every run failed" in refusal(compare(failed, failed, {"deterministic": deterministic}))
+
+
+def test_compare_raises_at_once_only_if_no_algorithm_can_be_judged():
+    with pytest.raises(hb.CannotJudge, match="needs 6 seeds"):
+        imported(noisy(5, instances=1)).compare(imported(noisy(5, instances=1)))
+
+    def both(values):
+        return hb.Experiment.from_rows(imported(values).rows() + imported(noisy(1), "b").rows())
+
+    assert both(noisy(10, 120)).compare(both(noisy(10))).regressed
+    assert "b against the baseline: cannot" in refusal(both(noisy(10)).compare(both(noisy(10))))
+
+
+def test_a_pass_within_the_tolerance_says_so():
+    summary = compare(noisy(20), noisy(10, 112), tolerance=0.03)["a"].verdict.summary
+    assert summary.startswith("Not significantly worse beyond the +3% allowed: mean gap +")
+
+
+def test_an_update_is_advised_only_where_the_stored_runs_are_too_few():
+    assert "--heurbench-update-baseline" in refusal(compare(noisy(1), noisy(10)))
+    assert "--heurbench-update-baseline" not in refusal(compare(noisy(40), noisy(1)))
 
 
 def test_a_comparison_is_no_truth_value_and_nothing_compared_is_no_pass():
@@ -162,7 +189,7 @@ def test_a_comparison_is_no_truth_value_and_nothing_compared_is_no_pass():
 def test_renamed_things_are_named_with_what_is_new():
     old, new = noisy(5), noisy(5)
     new["fresh"] = new.pop("i3")
-    assert "on i3, from test_toy.py, which did not run. New: fresh." in refusal(compare(old, new))
+    assert "on i3, from test_toy.py, is missing now. New: fresh." in refusal(compare(old, new))
     renamed = compare_results(suite(runs(old, "before")), suite(runs(old, "after")))
     assert "New: after." in refusal(renamed)
     assert renamed["after"].verdict.outcome == "not gated"
@@ -250,6 +277,8 @@ def test_the_first_component_of_a_lexicographic_objective_decides():
     assert compare(routes(5, 900), routes(6, 500), {}).regressed
     assert compare(routes(6, 500), routes(5, 900), {})["a"].improved
     assert compare(routes(5, 500), routes(5, 505), {}).regressed
+    assert "leading components" in str(compare(routes(5, 900), routes(6, 500), {}))
+    assert "leading components" not in str(compare(routes(5, 500), routes(5, 505), {}))
 
 
 def timed(mean, stream=0, machine=None, **settings):
@@ -267,7 +296,7 @@ def test_time_is_reported_and_gated_only_with_max_slowdown():
     assert slower["a"].findings["time"].test == "rank"
     assert compare_results(timed(1), timed(0.8, 1, max_slowdown=1.1))["a"].improved
     assert not compare_results(timed(1), timed(0.95, 1, max_slowdown=1.1))["a"].improved
-    assert slower["a"].verdict.summary.startswith("Slower: time ×1.30")
+    assert slower["a"].verdict.summary.startswith("Slower beyond the ×1.10 allowed: time ×1.30")
     assert "some are unknown" in refusal(compare(noisy(5), noisy(5), max_slowdown=1.1))
 
 

@@ -3,7 +3,7 @@ from regression_support import noisy, runs, suite
 
 from pytest_heurbench.cli import main
 from pytest_heurbench.gates.regression import compare_results
-from pytest_heurbench.report.comparison import comparison_markdown, comparison_section
+from pytest_heurbench.report.comparison import comparison_markdown, comparison_sections
 from pytest_heurbench.store.baseline import write_baseline
 
 
@@ -77,7 +77,7 @@ def test_the_markdown_fits_in_a_comment(algorithms, instances, mean):
 
 
 def test_the_reports_section_lists_the_instances_that_moved_most():
-    overview, instances = comparison_section(compared(["a"], 60)).blocks
+    overview, instances = comparison_sections(compared(["a"], 60))["toy"][0].blocks
     assert [cell.text for cell in overview.rows[0][:2]] == ["a", "failed"]
     changes = [row[3].value for row in instances.rows]
     assert len(changes) == 50

@@ -37,6 +37,14 @@ def test_equal_algorithms_dominate_only_with_ties():
     assert duel(BAD, GOOD).assert_dominates("a", "b", tolerance=0.04).outcome == "passed"
 
 
+def test_being_a_little_worse_on_every_seed_is_no_tie():
+    b = noisy(20, spread=5)
+    a = {name: [value + 0.5 for value in row] for name, row in b.items()}
+    with pytest.raises(hb.GateFailed, match="significantly worse"):
+        duel(a, b).assert_dominates("a", "b", ties=True)
+    assert duel(a, b).assert_dominates("a", "b", ties=True, tolerance=0.005).outcome == "passed"
+
+
 def test_crossing_curves_name_the_more_dispersed():
     experiment = duel(noisy(30, 109, spread=5), noisy(30, stream=1, spread=0.5))
     for names in ("ab", "ba"):

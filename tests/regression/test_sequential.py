@@ -35,6 +35,11 @@ def test_a_look_that_cannot_fail_does_not_pass():
     assert decisions(runs(noisy(2, instances=1)), new) == ["continue", "continue", "cannot judge"]
 
 
+def test_identical_failures_are_no_pass():
+    failed = {name: [None] * 20 for name in "xyz"}
+    assert decisions(runs(failed), runs(failed)) == ["cannot judge"]
+
+
 def test_a_stale_baseline_is_reported_at_once():
     assert decisions(runs(noisy(20)), runs(noisy(20, instances=5))) == ["cannot judge"]
 

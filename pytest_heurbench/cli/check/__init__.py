@@ -10,31 +10,30 @@ import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import replace
 from pathlib import Path
 from types import FrameType
 
 import pluggy
 
-from pytest_heurbench.cli.check import verdicts as check_verdicts
 from pytest_heurbench.cli.check.junit import write_junit
 from pytest_heurbench.cli.check.rounds import Side, run_round
+from pytest_heurbench.cli.check.verdicts import failed_runs, unmeasured_reference, verdict_on_runs
 from pytest_heurbench.cli.compare import announce
 from pytest_heurbench.errors import InputError, counted, listed
 from pytest_heurbench.experiment import experiments_of
-from pytest_heurbench.gates.comparison import AlgorithmComparison, Comparison
-from pytest_heurbench.gates.sequential import LOOKS, Progress, take_look
+from pytest_heurbench.gates import advice
+from pytest_heurbench.gates.comparison import Comparison
+from pytest_heurbench.gates.matching import uncollected_entries
+from pytest_heurbench.gates.sequential import LOOKS, PAIRED_LOOKS, Progress, take_look
 from pytest_heurbench.gates.verdict import Verdict
+from pytest_heurbench.plan import PlannedItem
 from pytest_heurbench.publish import publish
-from pytest_heurbench.report.comparison import comparison_section
+from pytest_heurbench.report.comparison import comparison_sections
 from pytest_heurbench.store.folder import read_folder
 from pytest_heurbench.store.manifest import read_manifest
 from pytest_heurbench.store.results import Results
 from pytest_heurbench.store.sources import read_results
 
-# A commit has no 40 stored runs to start from, so its looks take more seeds for the same power.
-# Both sides get the same number: in an uneven rhythm, one side's short runs find colder caches.
-PAIRED_LOOKS = tuple(replace(look, seeds=look.seeds * 8 // 5) for look in LOOKS)
 _REFERENCE_FOLDER = "reference"
 _STOPPING = [getattr(signal, s) for s in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, s)]
 
@@ -65,7 +64,7 @@ def run(arguments: argparse.Namespace) -> int:
             check.run_rounds()
         except InputError as error:
             cause, *output = str(error).splitlines()
-            check.others.append(check_verdicts.verdict_on_runs("cannot judge", cause, *output))
+            check.others.append(verdict_on_runs("cannot judge", cause, *output))
         return check.conclude()
 
 
@@ -77,6 +76,7 @@ class _Check:
         self._markdown = markdown
         self._sides: list[Side] = []
         self._notes: list[str] = []
+        self._advice = advice.USUAL
         self._progress: Progress | None = None
         self._baseline, self._results = Results(records=[]), Results(records=[])
 
@@ -85,6 +85,7 @@ class _Check:
             from pytest_heurbench.cli.check.sides import two_sides
 
             ref, build = arguments.against, arguments.build
+            self._advice = advice.for_commit(ref)
             *self._sides, self._notes = two_sides(ref, build, arguments.pytest, scratch, cleanup)
         else:
             words, environment = arguments.pytest, dict(os.environ)
@@ -101,7 +102,14 @@ class _Check:
                 run_round(self._sides, look.seeds, only)
                 self._read(head, references)
             alpha = head.receipts[0].alpha
-            progress = take_look(self._baseline, self._results, look, self._progress, alpha=alpha)
+            progress = take_look(
+                self._baseline,
+                self._results,
+                look,
+                self._progress,
+                alpha=alpha,
+                advice=self._advice,
+            )
             self._progress = progress
             if self.others or not progress.undecided:
                 return
@@ -111,45 +119,46 @@ class _Check:
 
     def conclude(self) -> int:
         """Print and store the verdicts, and return the exit code."""
-        compared = list(self._progress.comparison) if self._progress else []
-        if len(self._sides) > 1:
-            ref = self._sides[1].name
-            compared = [check_verdicts.against_a_commit(result, ref) for result in compared]
-        if not self.others and all(c.verdict.outcome == "not gated" for c in compared):
+        comparison = self._progress.comparison if self._progress else Comparison(())
+        if not self.others and all(v.outcome == "not gated" for v in comparison.verdicts):
             cause = "No selected algorithm has runs on both sides, so nothing was compared."
-            self.others.append(check_verdicts.verdict_on_runs("cannot judge", cause))
-        others = [
-            AlgorithmComparison(algorithm=v.gate, verdict=v, findings={}) for v in self.others
-        ]
-        comparison = Comparison((*compared, *others))
+            self.others.append(verdict_on_runs("cannot judge", cause))
+        verdicts = [*comparison.verdicts, *self.others]
         receipts = [receipt for side in self._sides for receipt in side.receipts]
         if receipts and (junit := receipts[0].junit):
-            write_junit(Path(junit), self._sides[0].junit_files(), comparison.verdicts)
+            write_junit(Path(junit), self._sides[0].junit_files(), verdicts)
             print(f"JUnit XML of all rounds and gates: {_shown(Path(junit))}")
-        if not self._results.records:
-            return announce(comparison, self._notes, self._markdown)
-        self._notes += self._account()
-        markdown = self._store(compared, comparison.verdicts) / "comparison.md"
-        code = announce(comparison, self._notes, markdown)
-        if self._markdown:
-            self._markdown.write_bytes(markdown.read_bytes())
-        return code
+        files = [self._markdown] if self._markdown else []
+        if self._results.records:
+            self._notes += self._account()
+            files.append(self._store(comparison, verdicts) / "comparison.md")
+        return announce(comparison, self.others, self._notes, files)
 
     def _read(self, head: Side, references: list[Side]) -> None:
         results = read_folder(head.folder)
         results.plan = read_manifest(head.folder).plan  # with the experiments that were left out
-        self.others += check_verdicts.failed_runs(head, references)
+        self.others += failed_runs(head, references)
         for reference in references:
             self._baseline = read_folder(reference.folder)
-            for verdict in check_verdicts.unmeasured_reference(reference, self._baseline, results):
+            for verdict in unmeasured_reference(reference, self._baseline, results):
                 print(f"pytest's output on {reference.name} ends:\n{reference.log()}")
                 self.others.append(verdict)
         if path := head.receipts[0].baseline:
             if not self._baseline.records:
                 self._baseline = read_results(Path(path))
+                self._advice = advice.for_baseline(_shown(Path(path), Path(head.receipts[0].root)))
                 self._notes.append(f"Baseline: {_shown(Path(path))}")
-            results.plan += check_verdicts.left_out(self._baseline, head)
+            results.plan += self._unseen_entries(head)
         self._results = results
+
+    def _unseen_entries(self, head: Side) -> list[PlannedItem]:
+        collected, root = head.collected, Path(head.receipts[0].root)
+
+        def covers(file: str) -> bool:
+            return file in collected.whole_files or not (root / file).exists()
+
+        plan, skipped = collected.plan, collected.skipped_files
+        return uncollected_entries(self._baseline, plan, covers, skipped)[1]
 
     def _account(self) -> Iterator[str]:
         """Yield what was and was not judged, with how many runs, and where they are."""
@@ -174,16 +183,13 @@ class _Check:
         yield f"Not judged here: unit tests{others}. pytest --heurbench runs them."
         yield f"Results: {_shown(head.folder)}"
 
-    def _store(self, compared: list[AlgorithmComparison], verdicts: list[Verdict]) -> Path:
+    def _store(self, comparison: Comparison, verdicts: list[Verdict]) -> Path:
         """Leave the verdicts and the reference's runs in the results folder, and return it."""
         folder = self._sides[0].folder
         for reference in self._sides[1:]:
             shutil.copytree(reference.folder, folder / _REFERENCE_FOLDER, dirs_exist_ok=True)
         experiments = {n: e for n, e in experiments_of(read_folder(folder)).items() if len(e.table)}
-        sections = {
-            name: [comparison_section([c for c in compared if c.experiment == name])]
-            for name in {result.experiment for result in compared}
-        }
+        sections = comparison_sections(comparison.algorithms)
         self._notes += publish(
             experiments, folder, verdicts=verdicts, sections=sections, notes=[],
             hook=pluggy.HookRelay(), full=False,
@@ -191,8 +197,9 @@ class _Check:
         return folder
 
 
-def _shown(path: Path) -> Path:
-    return path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
+def _shown(path: Path, start: Path | None = None) -> Path:
+    start = start or Path.cwd()
+    return path.relative_to(start) if path.is_relative_to(start) else path
 
 
 @contextmanager

@@ -43,6 +43,8 @@ def _case(verdict: Verdict) -> Element:
     case = Element("testcase", classname=experiment, name=gate, time="0")
     if tag := _TAGS.get(verdict.outcome):
         SubElement(case, tag, message=summary).text = text
+    else:
+        SubElement(case, "system-out").text = text
     return case
 
 

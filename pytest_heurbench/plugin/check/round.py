@@ -134,7 +134,7 @@ class _Runs:
                 wanted = only is None or plan.key[:2] in only
                 if isinstance(plan.seeds, list):
                     plan.seeds = plan.seeds[: order.seeds]
-                elif not entry.case.deterministic:
+                elif plan.max_slowdown or not entry.case.deterministic:  # times vary
                     plan.seeds = order.seeds
             (kept if wanted else left).append(item)
         items[:] = kept

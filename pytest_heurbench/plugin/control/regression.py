@@ -2,18 +2,15 @@
 
 from __future__ import annotations
 
-import textwrap
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection
 from dataclasses import replace
 from functools import cache, partial
 
-from msgspec import structs
-
 from pytest_heurbench.errors import InputError, counted, listed
+from pytest_heurbench.gates.advice import DURING_AN_UPDATE, for_baseline
 from pytest_heurbench.gates.comparison import AlgorithmComparison, Comparison
-from pytest_heurbench.gates.matching import file_of
+from pytest_heurbench.gates.matching import file_of, uncollected_entries
 from pytest_heurbench.gates.regression import compare_results
-from pytest_heurbench.gates.regression_text import as_report
 from pytest_heurbench.gates.update import updated
 from pytest_heurbench.gates.verdict import Verdict
 from pytest_heurbench.plan import ItemKey, PlannedItem
@@ -22,14 +19,13 @@ from pytest_heurbench.plugin.settings import Settings
 from pytest_heurbench.report.comparison import (
     append_to_job_summary,
     comparison_markdown,
-    comparison_section,
+    comparison_sections,
 )
 from pytest_heurbench.report.model import Section
+from pytest_heurbench.report.text.regression import comparison_lines, folded_lines
 from pytest_heurbench.store.baseline import BASELINE_FILE, UPDATE, read_baseline, write_baseline
 from pytest_heurbench.store.folder import read_folder
 from pytest_heurbench.store.results import Results
-
-_WIDTH = 80
 
 
 class BaselineGates:
@@ -40,6 +36,7 @@ class BaselineGates:
         self._path = settings.baseline or settings.root / BASELINE_FILE
         inside = self._path.is_relative_to(settings.root)
         self._shown = self._path.relative_to(settings.root) if inside else self._path
+        self._advice = DURING_AN_UPDATE if settings.update_baseline else for_baseline(self._shown)
         self._baseline = self._read()
         self._vanished: dict[ItemKey, bool] = {}  # whether an update may drop the entry
         self._skipped: list[PlannedItem] = []  # entries whose test file was skipped
@@ -62,18 +59,12 @@ class BaselineGates:
         baseline = self._baseline
         if not baseline.records:
             return []
+        skipped = () if self._settings.update_baseline else skipped_files
+        gone, unseen = uncollected_entries(baseline, plan, covers, skipped)
+        vanished = {item.key: item for item in gone}
+        self._skipped = [item for item in unseen if item.selected]
+        plan = plan + unseen
         stored = {run.item for run in baseline.records}
-        absent = stored.difference(item.key for item in plan)
-        gone = [item for item in baseline.plan if item.key in absent]
-        vanished = {item.key: item for item in gone if covers(file_of(item))}
-        if not self._settings.update_baseline:
-            self._skipped = [item for item in gone if file_of(item) in skipped_files]
-        skipped = {item.key for item in self._skipped}
-        plan = plan + [
-            structs.replace(item, selected=item.key in skipped)
-            for item in gone
-            if item.key not in vanished
-        ]
         selected = {item.key: item for item in plan if item.selected}
         self._unselected = len(stored - vanished.keys() - selected.keys())
         # What took an entry's place may be among the tests that were left out.
@@ -85,7 +76,7 @@ class BaselineGates:
         def comparison() -> Comparison:
             records = [run for run in results().records if run.item in selected]
             head = replace(results(), records=records, plan=plan)
-            return compare_results(baseline, head, alpha=self._settings.alpha)
+            return compare_results(baseline, head, alpha=self._settings.alpha, advice=self._advice)
 
         return [
             DeclaredGate(nodeid, *key, partial(self._judge, comparison, key))
@@ -124,14 +115,14 @@ class BaselineGates:
                 (results.folder / "comparison.md").write_text(markdown, encoding="utf-8")
         except OSError as error:  # the verdicts stand without it
             notes.append(f"The Markdown comparison could not be written: {error}")
-        return [part for line in (*self._verdict_lines(), *notes) for part in _wrapped(line)]
+        # pytest shows the failures by itself.
+        quiet = [c for c in self._compared if c.verdict.outcome in ("passed", "not gated")]
+        several = len({result.experiment for result in self._compared}) > 1
+        return comparison_lines(quiet, with_experiment=several) + folded_lines(notes)
 
     def sections(self) -> dict[str, list[Section]]:
         """Return the report's comparison with the baseline, by experiment."""
-        return {
-            name: [comparison_section([c for c in self._compared if c.experiment == name])]
-            for name in {result.experiment for result in self._compared}
-        }
+        return comparison_sections(self._compared)
 
     def _read(self) -> Results:
         path, updating = self._path, self._settings.update_baseline
@@ -151,7 +142,10 @@ class BaselineGates:
 
     def _judge(self, comparison: Callable[[], Comparison], key: tuple[str, str]) -> Verdict:
         result = comparison()[key]
-        verdict = as_report(result.verdict) if self._settings.update_baseline else result.verdict
+        verdict = result.verdict
+        if self._settings.update_baseline:  # the gate only reports
+            outcome = verdict.outcome if verdict.outcome == "passed" else "not gated"
+            verdict = replace(verdict, outcome=outcome, warnings=())
         if files := {file_of(i) for i in self._skipped if (i.experiment, i.algorithm) == key}:
             cause = f"{listed(sorted(files))} was skipped. --ignore leaves a file out on purpose."
             verdict = replace(verdict, details=(*verdict.details, cause))
@@ -177,16 +171,6 @@ class BaselineGates:
         regression = f" It accepts the regression of {listed(accepted)}." if accepted else ""
         return f"Wrote the baseline {self._shown}: {update.description}{regression}"
 
-    def _verdict_lines(self) -> Iterator[str]:
-        """Yield what pytest does not show by itself: all but the failures."""
-        several = len({result.experiment for result in self._compared}) > 1
-        for result in self._compared:
-            verdict = result.verdict
-            if verdict.outcome in ("passed", "not gated"):
-                name = f"{verdict.experiment}: " * several + verdict.gate
-                yield f"{name}: {verdict.outcome}. {verdict.summary}"
-                yield from (f"  {line}" for line in verdict.details)
-
 
 def _node_ids(items: list[PlannedItem]) -> dict[tuple[str, str], str]:
     """Name each algorithm's gate after the first test that makes its runs."""
@@ -200,16 +184,3 @@ def _node_ids(items: list[PlannedItem]) -> dict[tuple[str, str], str]:
                 f"{stem}-{item.experiment}]" if twin else f"{stem}]"
             )
     return ids
-
-
-def _wrapped(line: str) -> list[str]:
-    """Wrap to the terminal, keeping the update command in one piece."""
-    glued = UPDATE.replace(" ", "\0")
-    parts = textwrap.wrap(
-        line.replace(UPDATE, glued),
-        _WIDTH,
-        subsequent_indent="    ",
-        break_on_hyphens=False,
-        break_long_words=False,
-    )
-    return [part.replace(glued, UPDATE) for part in parts]
