@@ -26,6 +26,21 @@ _PLACEHOLDERS = (-1, -99, -999, -9999)
 _GUARDED_FORMULA = re.compile(r"'+[=+@-]")  # the apostrophe keeps a spreadsheet from running it
 
 
+class _SensedTable(dict[str, Bounds]):
+    """Bounds in which ``sense`` decided on which side some value lies."""
+
+    sense: Sense
+
+
+def require_sense(table: object, sense: Sense) -> None:
+    """Refuse a table whose best known solutions would pass for proven bounds."""
+    if isinstance(table, _SensedTable) and table.sense != sense:
+        raise InputError(
+            f"These instances have sense={sense!r}, but their bounds were read with "
+            f"sense={table.sense!r}. Pass sense={sense!r} to read_bounds."
+        )
+
+
 def read_bounds(
     path: str | os.PathLike[str],
     sense: Sense = "min",
@@ -71,6 +86,10 @@ def read_bounds(
     bounds = table.read(reading, proven)
     if missing is None:
         _refuse_placeholders(file, bounds)
+    has_lone_values = any("best" in columns.values for columns in table.layouts.values())
+    if has_lone_values and any(pair.count(None) == 1 for pair in bounds.values()):
+        bounds = _SensedTable(bounds)
+        bounds.sense = sense
     return bounds
 
 

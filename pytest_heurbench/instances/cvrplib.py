@@ -13,8 +13,9 @@ import numpy as np
 from pytest_heurbench.errors import InputError
 from pytest_heurbench.instances.coerce import instance_name
 from pytest_heurbench.instances.distances import UNROUNDED, Distances, Nodes
-from pytest_heurbench.instances.files import Header, KnownBounds, Paths, read_instances
+from pytest_heurbench.instances.files import Header, Paths, read_instances
 from pytest_heurbench.instances.instance import Instance
+from pytest_heurbench.instances.known_bounds import KnownBounds
 from pytest_heurbench.instances.solutions import (
     beyond,
     indices,

@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 
 from pytest_heurbench.errors import InputError
-from pytest_heurbench.instances.files import Header, KnownBounds, Paths, read_instances
+from pytest_heurbench.instances.files import Header, Paths, read_instances
 from pytest_heurbench.instances.instance import Instance
+from pytest_heurbench.instances.known_bounds import KnownBounds
 from pytest_heurbench.instances.solutions import numbers, writable
 from pytest_heurbench.instances.source import Array, Passage, frozen
 from pytest_heurbench.record import Bounds, Number

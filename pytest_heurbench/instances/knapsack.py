@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 
 from pytest_heurbench.errors import InputError, listed
-from pytest_heurbench.instances.files import Header, KnownBounds, Paths, read_instances
+from pytest_heurbench.instances.files import Header, Paths, read_instances
 from pytest_heurbench.instances.instance import Instance
+from pytest_heurbench.instances.known_bounds import KnownBounds
 from pytest_heurbench.instances.solutions import beyond, indices, numbers, total, writable
 from pytest_heurbench.instances.source import Array, Passage, frozen
 from pytest_heurbench.record import Bounds, Number
@@ -65,9 +66,9 @@ class Knapsack:
 def read_knapsack(path: Paths, bounds: KnownBounds = None) -> list[Instance]:
     """Return a lazy instance, to be maximised, for each file.
 
-    A file has a line ``items capacity``, a line ``profit weight`` for each item, and perhaps a
-    solution as a line of 0s and 1s. Or it has ``items``, lines of ``id profit weight``, and
-    ``capacity``. ``path`` and ``bounds`` are as for ``read_tsplib``.
+    A file has ``items capacity`` in one or two lines, a line ``profit weight`` for each item, and
+    perhaps a solution as a line of 0s and 1s. Or it has ``items``, lines of ``id profit weight``,
+    and ``capacity``. ``path`` and ``bounds`` are as for ``read_tsplib``.
     """
     suffixes = ("", ".txt", ".kp", ".in")
     return read_instances(path, bounds, sense="max", suffixes=suffixes, header=_header)
@@ -79,7 +80,12 @@ def _start(file: Passage) -> tuple[int, Number | None, Passage]:
     if len(words) > 2:
         raise first.error("expected the number of items and the capacity.")
     count = first.count(words[0].number("the number of items"), "the number of items")
-    return count, words[1].number("the capacity") if words[1:] else None, rest
+    if words[1:]:
+        return count, words[1].number("the capacity"), rest
+    second, items = rest.split_first()
+    if len(second.text.split()) == 1:
+        return count, second.number("the capacity"), items
+    return count, None, rest
 
 
 def _header(start: Passage, known: Bounds) -> Header:

@@ -11,8 +11,9 @@ import numpy as np
 
 from pytest_heurbench.errors import InputError
 from pytest_heurbench.instances.distances import Nodes
-from pytest_heurbench.instances.files import Header, KnownBounds, Paths, Where, read_instances
+from pytest_heurbench.instances.files import Header, Paths, Where, read_instances
 from pytest_heurbench.instances.instance import Instance
+from pytest_heurbench.instances.known_bounds import KnownBounds
 from pytest_heurbench.instances.solutions import indices, require_each_once, total
 from pytest_heurbench.instances.source import Passage, whole_text
 from pytest_heurbench.instances.tsplib_format import Entries, ends_well

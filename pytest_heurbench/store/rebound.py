@@ -18,7 +18,7 @@ def with_bounds(results: Results, bounds: str | os.PathLike[str] | Mapping[str, 
 
     An instance or a side that the new bounds leave out keeps its old value.
     """
-    from pytest_heurbench.instances.files import bounds_table, lacking_rows, matched_bounds
+    from pytest_heurbench.instances.known_bounds import bounds_table, lacking_rows, matched_bounds
 
     names: dict[Sense, dict[str, None]] = {}
     for run in results.records:

@@ -1,7 +1,7 @@
 import gzip
 
 import pytest
-from instances_support import RECTANGLE, SAMPLES, SAVED_AS, refused, saved
+from instances_support import ITEMS, RECTANGLE, SAMPLES, SAVED_AS, refused, saved
 
 import pytest_heurbench as hb
 from pytest_heurbench.instances.source import whole_text
@@ -34,6 +34,20 @@ def test_a_folder_a_pattern_and_a_list_find_the_same_files(folder):
     listed = sorted(folder.glob("[Ak]*.tsp"))
     for paths in (folder, folder / "*", folder / "*.tsp", f"{folder.parent}/**/*.tsp", listed):
         assert {i.name for i in hb.read_tsplib(paths)} == {"A280", "kro124p"}
+
+
+def test_best_known_profits_are_never_taken_for_upper_bounds(tmp_path):
+    items, table = saved(tmp_path / "k.kp", ITEMS), saved(tmp_path / "b.csv", "name,best\nk,200")
+    with refused("Pass sense='max' to read_bounds"):
+        hb.read_knapsack(items, hb.read_bounds(table))
+    (instance,) = hb.read_knapsack(items, hb.read_bounds(table, "max"))
+    assert (instance.lb, instance.ub) == (200, None)
+
+
+def test_a_capacity_may_have_a_line_of_its_own(tmp_path):
+    apart = ITEMS.replace("3 50", "\n3\n50\n")
+    one, two = hb.read_knapsack([saved(tmp_path / "a", ITEMS), saved(tmp_path / "b", apart)])
+    assert (two.capacity, two.fingerprint) == (50, one.fingerprint)
 
 
 def test_no_files_and_twin_names_are_refused(folder):
