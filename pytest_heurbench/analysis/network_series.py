@@ -13,10 +13,15 @@ from numpy.typing import NDArray
 from pytest_heurbench.analysis.run_table import RunTable
 from pytest_heurbench.errors import InputError, listed, unknown
 from pytest_heurbench.network.archive import FILE_NAME, Archive, Floats, StoredMetric, counter_array
+from pytest_heurbench.network.counters import MESSAGE_COUNTERS
 from pytest_heurbench.record import RunRecord
 
 AXES = ("iterations", "messages", "gradient_calls", "time")
 _AXIS_COUNTERS = {"messages": "sent_messages", "gradient_calls": "gradient_calls"}
+_REPORTED = {  # a metric -> the counter that shows whether it was fed, and the call that feeds it
+    "x_updates": ("x_updates", "network.count()"),
+    **dict.fromkeys(MESSAGE_COUNTERS, ("sent_messages", "network.message()")),
+}
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -141,6 +146,15 @@ def unavailable(table: RunTable) -> dict[str, str]:
         if record.network is not None
         for metric, reason in record.network.unavailable.items()
     }
+
+
+def never_reported(table: RunTable, metric: str) -> str | None:
+    """Return why a counter that the test must feed, and that is 0 in every run, proves nothing."""
+    counter, call = _REPORTED.get(metric, (None, None))
+    totals = [run.metric(counter) for run in table.records if run.network] if counter else []
+    if not totals or any(total != 0 for total in totals):
+        return None
+    return f"No run counted {counter}. Report them with {call}, before the last snapshot."
 
 
 def pick_instance(instances: list[str], wanted: str | None) -> str:

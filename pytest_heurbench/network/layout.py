@@ -27,6 +27,8 @@ Layers: TypeAlias = list[Any]  # arrays or tensors
 
 def as_numbers(value: Any, what: str) -> NDArray[Any]:
     """Return an array of real numbers, without a copy where none is needed."""
+    if hasattr(value, "toarray"):  # a sparse matrix
+        value = value.toarray()
     try:
         array = np.asarray(tensors.convertible(value) if is_tensor(value) else value)
     except (TypeError, ValueError) as error:

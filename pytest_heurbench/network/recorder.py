@@ -8,6 +8,7 @@ from typing import Any, Literal
 
 import numpy as np
 
+from pytest_heurbench.capture.budget import budget_spent
 from pytest_heurbench.capture.run import Run
 from pytest_heurbench.errors import InputError
 from pytest_heurbench.network import outcome
@@ -88,7 +89,8 @@ class Network:
 
         ``states`` is agents × dimension, or one model for each agent. A mapping of agent to state,
         or ``None`` for a state, leaves the other agents at their latest snapshot; so it is with
-        the server. Calls with the same iteration add up to one snapshot.
+        the server. Calls with the same iteration add up to one snapshot. One past the time limit
+        ends a run that does not watch its budget itself.
         """
         with self._run.paused():
             counters = self._counters
@@ -103,6 +105,10 @@ class Network:
                 )
             self._follow_timer(self._history)
             self._history.add(int(iteration), self._run.elapsed, checked, server_layers)
+        state = self._run.state
+        if self._history.times[-1] >= state.clock.limit and not state.watches_budget:
+            state.watches_budget = True
+            raise budget_spent()  # or the hard limit would kill the run, and its snapshots with it
 
     def message(self, sender: Any, receiver: Any, size: Any = 1, dropped: Any = False) -> None:
         """Count a message, or arrays of them. ``size`` is in models: 0.1 is a tenth of one."""

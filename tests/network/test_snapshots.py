@@ -8,6 +8,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from network_support import Lab, Quadratic, pair
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.sparse import csr_matrix
 
 import pytest_heurbench as hb
 from pytest_heurbench.network import history
@@ -87,6 +88,42 @@ def test_a_state_is_anything_that_converts_to_arrays(lab, model):
     record = lab.run(body)
     assert (record.metric("x_error"), record.metric("gradient_norm")) == (4, 5)
     assert lab.values("client_drift_from_server").tolist() == [[6, 8]] * 2
+
+
+def test_states_may_be_a_sparse_matrix(lab):
+    def body(network, run):
+        network.attach(2, x_optimal=[0, 0])
+        network.snapshot(0, csr_matrix([[6, 0], [0, 8]]))
+
+    assert lab.run(body).metric("x_error") == 5
+
+
+def test_a_snapshot_past_the_time_limit_ends_the_run_and_keeps_its_result(lab):
+    def body(network, run):
+        network.attach(pair(), x_optimal=[1, 0], objective="x_error")
+        network.snapshot(0, [[4, 4], [4, 4]])
+        pytest.fail("the run went on")
+
+    record = lab.run(body, time_limit=1e-9)
+    assert (record.status, record.objective) == ("ok", 5)
+
+
+def test_a_client_is_predicted_again_only_when_its_state_changes(lab):
+    seen = []
+
+    class Sign:
+        def predict(self, x, features):
+            seen.append(x[0])
+            return [int(x[0] > 0)]
+
+    def body(network, run):
+        network.attach([Sign(), Sign()], test_data=([0], [1]))
+        for iteration, first in enumerate([-1, 3, 3]):
+            network.snapshot(iteration, [[first], [2]], server=[-5])
+
+    lab.run(body)
+    assert lab.values("accuracy").tolist() == [[0, 1], [1, 1], [1, 1]]
+    assert sorted(seen) == [-5, -1, 2, 3]
 
 
 def test_a_cost_of_layers_gets_layers(lab):
