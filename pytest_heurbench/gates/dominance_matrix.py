@@ -1,20 +1,19 @@
 """Who dominates whom, for display: quick, and never more than ``assert_dominates`` would grant.
 
 Bounds on that gate's two tests settle most pairs. The gate itself settles the close ones while
-that is affordable, and a pair that stays open is not claimed.
+that is affordable, and a pair that stays open is reported as undecided.
 """
 
 from __future__ import annotations
 
 import math
 from itertools import combinations
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from pytest_heurbench.analysis.gaps import Floats
 from pytest_heurbench.analysis.measures import absolute_gaps
-from pytest_heurbench.analysis.run_table import Indices, RunTable
+from pytest_heurbench.analysis.run_table import Indices, RunTable, once_per_table
 from pytest_heurbench.analysis.samples import merge_ties
 from pytest_heurbench.analysis.worsening import normal_scores
 from pytest_heurbench.gates.dominance import dominance_verdict
@@ -24,36 +23,42 @@ from pytest_heurbench.gates.verdict import ALPHA
 _SURELY_BETTER = math.sqrt(-2 * math.log(ALPHA / 2))
 _NOT_BETTER = 2.0
 _SURELY_NOT_CROSSING, _CROSSING = 1.5, 4.0
-# Instances that the gate may look at. Every pytest session waits for it; imported runs do not.
-_EFFORT, _EFFORT_ON_IMPORTS = 30, 400
-
-_FOUND: WeakKeyDictionary[RunTable, set[tuple[str, str]]] = WeakKeyDictionary()
+_FEWEST_PAIRS = math.ceil(-math.log2(ALPHA))  # of runs, with which the gate can pass
+# Instances that the gate may look at, about a millisecond each. Every pytest session waits for it.
+_EFFORT = 400
+_RUNS_PER_EFFORT = 40  # an instance with more runs counts as several
 
 
 def dominance_pairs(table: RunTable) -> set[tuple[str, str]]:
     """Return each (a, b) where ``a`` is shown to dominate ``b`` in quality."""
-    if table not in _FOUND:
-        comparable = table.has_objectives and len(table.algorithms) > 1
-        _FOUND[table] = _search(table) if comparable else set()
-    return _FOUND[table]
+    return {pair for pair, dominates in _search(table).items() if dominates}
 
 
-def _search(table: RunTable) -> set[tuple[str, str]]:
-    screen, found = _Screen(table), set()
-    effort = _EFFORT if table.results.plan else _EFFORT_ON_IMPORTS
+def undecided_pairs(table: RunTable) -> set[frozenset[str]]:
+    """Return the pairs that the gate cannot judge, or that it would take too long to."""
+    return {frozenset(pair) for pair, dominates in _search(table).items() if dominates is None}
+
+
+@once_per_table
+def _search(table: RunTable) -> dict[tuple[str, str], bool | None]:
+    """Say of each pair, with the likelier winner first, whether that dominates the other."""
+    if not table.has_objectives or len(table.algorithms) < 2:
+        return {}
+    screen, effort = _Screen(table), float(_EFFORT)
     incomplete = {algorithm for algorithm, _ in table.missing}
-    for pair in combinations([name for name in table.algorithms if name not in incomplete], 2):
+    found: dict[tuple[str, str], bool | None] = {}
+    for pair in combinations(table.algorithms, 2):
         a, b = sorted(pair, key=screen.mean_level.__getitem__)
-        dominates = screen.dominates(a, b)
-        instances = int(np.count_nonzero(screen.counts[a]))
-        if dominates is None and instances <= effort:
-            effort -= instances
-            verdict = dominance_verdict(
-                table, a, b, kind="probabilistic", ties=False, tolerance=0.0, alpha=ALPHA
-            )
-            dominates = verdict.outcome == "passed"
-        if dominates:
-            found.add((a, b))
+        found[a, b] = None
+        if incomplete.intersection(pair) or not screen.share_instances(a, b):
+            continue
+        found[a, b] = screen.dominates(a, b)
+        runs = screen.counts[a] + screen.counts[b]
+        cost = np.maximum(runs[runs > 0] / _RUNS_PER_EFFORT, 1).sum()
+        if found[a, b] is None and cost <= effort:
+            effort -= cost
+            outcome = dominance_verdict(table, a, b).outcome
+            found[a, b] = None if outcome == "cannot judge" else outcome == "passed"
     return found
 
 
@@ -69,6 +74,7 @@ class _Screen:
         distinct, order = np.unique(self.gap, return_inverse=True)
         self.level = np.unique(table.instance * len(distinct) + order, return_inverse=True)[1]
         self.seed = np.unique([run.seed for run in table.records], return_inverse=True)[1]
+        self.listed_seeds = any(isinstance(item.seeds, list) for item in table.results.plan)
         self.counts, self.mean_level = {}, {}
         for name in table.algorithms:
             runs = table.of(name)
@@ -77,10 +83,11 @@ class _Screen:
                 order[runs], weights=1 / self.counts[name][table.instance[runs]]
             )
 
+    def share_instances(self, a: str, b: str) -> bool:
+        return bool(((self.counts[a] > 0) == (self.counts[b] > 0)).all())
+
     def dominates(self, a: str, b: str) -> bool | None:
         """Return None where only the gate can tell."""
-        if ((self.counts[a] > 0) != (self.counts[b] > 0)).any():
-            return False
         counts = np.maximum(self.counts[a], self.counts[b])
         ours, theirs = self._runs(a, counts), self._runs(b, counts)
         if ours is None or theirs is None:
@@ -92,6 +99,8 @@ class _Screen:
             return (
                 not touches and bool((curves[0] < curves[1]).any()) if counts.max() == 1 else None
             )
+        if (counts.max() if self.listed_seeds else counts.sum()) < _FEWEST_PAIRS:
+            return None
         seeds = self.seed[theirs if exact[0] else ours]
         paired = any(exact) or bool((seeds == self.seed[theirs]).all())
         better = self._better(ours, theirs, counts, seeds, paired)

@@ -157,6 +157,23 @@ spec.loader.exec_module(sys.modules["solver"])
     assert f"the sides may share it: {program}, {project.top / 'solver.py'}." in said
 
 
+def test_a_solver_that_was_installed_beforehand_is_refused(project, capfd, monkeypatch):
+    installed = Project(project.top.parent).write("local/bin/solve", "#!/bin/sh\n")
+    installed.chmod(0o755)
+    monkeypatch.setenv("PATH", str(installed.parent), prepend=os.pathsep)
+    project.edit("test_toy.py", "(1, 2, 3, 4)", "(1,)")
+    project.edit("test_toy.py", "=INSTANCES,", "=INSTANCES, deterministic=True,")
+    project.edit("test_toy.py", "pass  # body", "__import__('subprocess').run(['solve'])")
+    project.write("main.c", "#!/bin/sh\n")
+    project.commit()
+    project.write("main.c", "#!/bin/sh\n# changed\n")
+    code, said = check(capfd, "--against", "main", "--build", "install main.c solve")
+    assert code == 2
+    assert f"the sides may share it: {installed}." in said
+    build = 'mkdir -p "$HEURBENCH_BUILT/bin" && install main.c "$HEURBENCH_BUILT/bin/solve"'
+    assert check(capfd, "--against", "main", "--build", build)[0] == 0
+
+
 @pytest.mark.skipif(sys.platform == "win32", reason="sends POSIX signals")
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_a_signal_leaves_no_worktree_and_no_process(project, number):

@@ -192,3 +192,18 @@ def test_data_beside_the_checkout_is_found(project):
     package(project, "pkg")
     Project(project.top.parent).write("data/n1.txt", "an instance")
     assert outputs(project, "print(open('../data/n1.txt').read())") == ["an instance"] * 2
+
+
+@pytest.mark.parametrize(
+    ("file", "note"),
+    [(None, "compares a commit with itself"), ("requirements.txt", "the installed dependencies")],
+)
+def test_it_says_what_the_sides_cannot_differ_in(project, file, note):
+    project.write("requirements.txt", "pyvrp==0.13\n")
+    project.commit()
+    if file:
+        project.write(file, "pyvrp==0.14\n")
+    with ExitStack() as cleanup:
+        *_, notes = two_sides("main", None, [], project.top.parent / "scratch", cleanup)
+    assert len(notes) == 2
+    assert note in notes[1]

@@ -149,7 +149,7 @@ def test_too_few_runs_cannot_be_judged_and_the_seeds_needed_are_given():
     assert "needs 6 seeds" in refusal(compare(noisy(5, instances=1), noisy(5, instances=1)))
     assert not compare(noisy(6, instances=1), noisy(6, instances=1)).regressed
     assert "declare the algorithm deterministic" in refusal(compare(noisy(40), noisy(1)))
-    assert "stored runs failed" in refusal(compare({"i": [None] * 9}, {"i": [110] * 9}))
+    assert "stored runs failed" in refusal(compare({"i": [110] + [None] * 399}, {"i": [110] * 9}))
 
 
 @pytest.mark.parametrize("deterministic", [False, True])

@@ -6,7 +6,7 @@ from support import record, table
 
 from pytest_heurbench.gates import dominance_matrix
 from pytest_heurbench.gates.dominance import dominance_verdict
-from pytest_heurbench.gates.dominance_matrix import dominance_pairs
+from pytest_heurbench.gates.dominance_matrix import dominance_pairs, undecided_pairs
 from pytest_heurbench.plan import seeds_of
 
 
@@ -47,7 +47,7 @@ def test_it_claims_nothing_that_the_gate_denies_and_most_that_it_grants(monkeypa
     for trial in range(120):
         truth, shown = granted(duel(trial)), dominance_pairs(duel(trial))
         with monkeypatch.context() as patch:
-            patch.setattr(dominance_matrix, "_EFFORT_ON_IMPORTS", 0)
+            patch.setattr(dominance_matrix, "_EFFORT", 0)
             bounded = dominance_pairs(duel(trial))
         assert bounded <= shown <= truth, trial
         passes += len(truth)
@@ -72,3 +72,10 @@ def test_algorithms_on_different_instances_are_not_compared():
     runs = [record("a", "easy", seed, objective=1, known_ub=1) for seed in range(30)]
     runs += [record("b", i, s, objective=2, known_ub=1) for i in ("easy", "x") for s in range(30)]
     assert dominance_pairs(table(runs)) == set()
+    assert undecided_pairs(table(runs)) == {frozenset("ab")}
+
+
+@pytest.mark.parametrize(("seeds", "undecided"), [(3, {frozenset("ab")}), (30, set())])
+def test_too_few_runs_leave_a_pair_undecided(seeds, undecided):
+    runs = [record(name, "i", seed, objective=1 + seed) for name in "ab" for seed in range(seeds)]
+    assert undecided_pairs(table(runs)) == undecided

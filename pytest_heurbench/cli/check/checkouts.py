@@ -11,14 +11,7 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from pytest_heurbench.errors import InputError
-from pytest_heurbench.store.code_version import (
-    COMPILED,
-    FOREIGN_MARKS,
-    SCRIPTS,
-    SKIPPED_FOLDERS,
-    is_program,
-)
-from pytest_heurbench.store.manifest import MANIFEST
+from pytest_heurbench.store.code_version import COMPILED, SCRIPTS, is_program, walk_project
 
 _SETTINGS = {".toml", ".yaml", ".yml", ".ini", ".cfg"}  # instances come in these too
 _CODE = (SCRIPTS - _SETTINGS) | COMPILED | {".pyc", ".o", ".obj", ".a", ".lib", ".class"}
@@ -128,10 +121,22 @@ def files_of(tree: Path) -> list[Path]:
     return [path.relative_to(tree) for path in _walk(tree)]
 
 
-def changed_compiled_sources(old: Path, new: Path) -> list[str]:
-    names = sorted(str(name) for name in files_of(old) if name.suffix.lower() in COMPILED)
-    _, changed, removed = filecmp.cmpfiles(old, new, names, shallow=False)
-    return changed + removed
+def changed_files(old: Path, new: Path) -> list[Path]:
+    """Return the files that differ between two worktrees, or that only one has."""
+    names = sorted(map(str, {*files_of(old), *files_of(new)}))
+    _, changed, lone = filecmp.cmpfiles(old, new, names, shallow=False)
+    lone = [name for name in lone if (old / name).is_file() or (new / name).is_file()]
+    return [Path(name) for name in changed + lone]
+
+
+def product_names(*folders: Path) -> set[str]:
+    """Return the names, less suffixes, of the programs and libraries that a project may make."""
+    paths = (Path(at, name) for top in folders for at, _, files in os.walk(top) for name in files)
+    return {
+        path.name.partition(".")[0]
+        for path in paths
+        if path.suffix.lower() in COMPILED or is_program(str(path))
+    }
 
 
 def _is_code(path: Path) -> bool:
@@ -146,12 +151,7 @@ def _is_code(path: Path) -> bool:
 
 def _walk(top: Path) -> Iterator[Path]:
     """Yield the files and links, less environments, caches, build folders and results."""
-    for folder, folders, files in os.walk(top):
-        is_results = MANIFEST in files and ".lock" in files
-        if folder != str(top) and (is_results or not FOREIGN_MARKS.isdisjoint(folders + files)):
-            folders.clear()
-            continue
-        folders[:] = [name for name in folders if name not in (".git", *SKIPPED_FOLDERS)]
+    for folder, folders, files in walk_project(top):
         for path in (Path(folder, name) for name in files + folders if name != ".git"):
             if path.is_symlink() or path.is_file():
                 yield path

@@ -35,6 +35,7 @@ class Side:
     environment: dict[str, str]
     copy_of: tuple[str, str] | None = None  # the folders of its worktree and of the checkout
     is_reference: bool = False
+    products: list[str] = field(default_factory=list)  # names of its programs and libraries
     receipts: list[Receipt] = field(default_factory=list)
 
     @property
@@ -74,6 +75,7 @@ class Side:
             is_reference=self.is_reference,
             turns=turns,
             copy_of=self.copy_of,
+            products=self.products,
         )
         (self.scratch / "order").write_bytes(msgspec.json.encode(order))
         command = [
@@ -100,7 +102,8 @@ class Side:
             paths = sorted(set(os.fsdecode(strays.read_bytes()).splitlines()))
             raise InputError(
                 f"The runs{where} loaded code from outside their worktree, so the sides may "
-                f"share it: {listed(paths, 3)}. Import it, or give its path from the test file."
+                f"share it: {listed(paths, 3)}. Import it, or give its path from the test file. "
+                'If it is compiled, have --build make it there, or in "$HEURBENCH_BUILT/bin".'
             )
         if trouble := _trouble(receipt, code):
             hint = f" {BUILD_HINT}" if self.copy_of and receipt and receipt.broken else ""

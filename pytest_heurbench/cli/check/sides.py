@@ -19,8 +19,10 @@ from pytest_heurbench.cli.check.rounds import Side, running
 from pytest_heurbench.errors import InputError, counted, listed
 from pytest_heurbench.plugin.check import source_redirect
 from pytest_heurbench.plugin.check.source_redirect import OURS, SETTINGS, Redirect
+from pytest_heurbench.store.code_version import COMPILED
 
 _PROJECT_FILES = ("pyproject.toml", "setup.py", "setup.cfg")
+_DEPENDENCY_FILES = (*_PROJECT_FILES, "requirements*.txt", "*.lock", "environment.y*ml")
 _SOURCE_FOLDERS = ("src", "python", "lib", "")
 
 
@@ -36,9 +38,11 @@ def two_sides(
     checkout.snapshot(head)
     if not (base / here).is_dir():
         raise InputError(f"{ref} has no folder {here}, so there is nothing to compare with.")
-    if not build and (changed := checkouts.changed_compiled_sources(base, head)):
+    changed = checkouts.changed_files(base, head)
+    compiled = [n for n in changed if n.suffix.lower() in COMPILED and (base / n).exists()]
+    if compiled and not build:
         raise InputError(
-            f"Compiled sources differ from {ref}: {listed(changed)}. Each side needs a build of "
+            f"Compiled sources differ from {ref}: {listed(compiled)}. Each side needs a build of "
             "its own: add --build COMMAND. If the tests compile them, --build true will do."
         )
     data, installed = checkout.untracked_data(), list(_installed_from(checkout.top))
@@ -56,14 +60,26 @@ def two_sides(
         )
         if build:  # before the data arrives, in which make would find an earlier build's output
             _build(side, build)
+        side.products = sorted(checkouts.product_names(tree, Path(redirect.built)))
         checkout.lend(data, tree)
         _install(redirect, side)
         sides.append(side)
     notes = [f"The working tree against {ref} ({commit[:10]}), in turns on this machine."]
-    if data:
-        names = listed((path.relative_to(checkout.top) for path in reversed(data)), 3)
-        notes.append(f"Both sides share {counted(len(data), 'untracked file')}: {names}.")
+    notes += _what_is_shared(changed, [path.relative_to(checkout.top) for path in data])
     return sides[0], sides[1], notes
+
+
+def _what_is_shared(changed: list[Path], data: list[Path]) -> Iterator[str]:
+    """Yield what a pass says nothing about."""
+    if not set(changed).difference(data):
+        yield "No file differs, so this compares a commit with itself. Is REF the target branch?"
+    if pins := [path for path in changed if any(map(path.match, _DEPENDENCY_FILES))]:
+        yield (
+            f"{listed(pins, 3)} changed, but both sides use the installed dependencies. To judge "
+            'an upgrade, install them with --build into "$HEURBENCH_BUILT".'
+        )
+    if data:
+        yield f"Both sides share {counted(len(data), 'untracked file')}: {listed(data[::-1], 3)}."
 
 
 def _redirect(top: Path, tree: Path, here: Path, installed: list[Path]) -> Redirect:

@@ -27,6 +27,7 @@ class Order(msgspec.Struct, kw_only=True):
     is_reference: bool = False
     turns: str | None = None  # the referee's address, when two sides run
     copy_of: tuple[str, str] | None = None  # the folders of its worktree and of the checkout
+    products: list[str] = msgspec.field(default_factory=list)  # names of programs and libraries
 
     def in_checkout(self, path: Path) -> str:
         """Return where the user expects an output that pytest would put in the worktree."""

@@ -13,7 +13,7 @@ import msgspec
 import pytest
 
 from pytest_heurbench.errors import InputError
-from pytest_heurbench.plugin.check.messages import OWN_GATES, REFUSAL, STRAYS, Order, Receipt, Turn
+from pytest_heurbench.plugin.check.messages import OWN_GATES, REFUSAL, Order, Receipt, Turn
 from pytest_heurbench.plugin.check.strays import Strays
 from pytest_heurbench.plugin.collecting.collection import ENTRY
 from pytest_heurbench.plugin.isolation.isolated_runs import IsolatedRuns
@@ -48,7 +48,7 @@ def pytest_cmdline_main(config: pytest.Config) -> Generator[None, Any, Any]:
 def _obey(config: pytest.Config, order: Order) -> None:
     config.pluginmanager.register(_Runs(config, order))
     if order.copy_of:
-        config.pluginmanager.register(Strays(config, Path(order.receipt + STRAYS)))
+        config.pluginmanager.register(Strays(config, order))
     option = config.option
     option.heurbench_no_gates = True
     option.heurbench_out = order.folder

@@ -8,6 +8,7 @@ import shutil
 import subprocess
 import sys
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -15,16 +16,18 @@ import psutil
 import pytest
 
 from pytest_heurbench.errors import InputError
-from pytest_heurbench.plugin.check.source_redirect import Redirect
+from pytest_heurbench.plugin.check.messages import STRAYS, Order
+from pytest_heurbench.plugin.check.source_redirect import Redirect, is_inside
 from pytest_heurbench.store.code_version import SCRIPTS
 
 _LIBRARY = re.compile(r"\.(so[.\d]*|dll|pyd)$")
+_SYSTEM_FOLDERS = ("/bin", "/usr/bin", "/lib", "/usr/lib", "/usr/lib64")
 
 
 class Strays:
     """A plugin that lists them in a file, which workers and forked runs can reach too."""
 
-    def __init__(self, config: pytest.Config, file: Path) -> None:
+    def __init__(self, config: pytest.Config, order: Order) -> None:
         redirect = getattr(sys.modules.get("sitecustomize"), "REDIRECT", None)
         if redirect is None:
             raise InputError(
@@ -32,7 +35,10 @@ class Strays:
                 "kept apart. Start heurbench with an interpreter that does."
             )
         self._redirect: Redirect = redirect
-        self._file = file
+        self._file = Path(order.receipt + STRAYS)
+        self._products = set(order.products)
+        self._started = Path(redirect.tree, ".git").stat().st_mtime  # when the worktree was made
+        self._pythons_own = {*_libraries(), os.path.realpath(sys.executable)}
         start = subprocess.Popen.__init__
 
         # An audit hook would do this too, but it slows calls as common as id().
@@ -46,8 +52,7 @@ class Strays:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_sessionfinish(self) -> None:
-        mapped: list[Any] = getattr(psutil.Process(), "memory_maps", list)()  # what ctypes loaded
-        self._note(self._from_checkout(m.path for m in mapped if _LIBRARY.search(m.path)))
+        self._note(filter(self._is_shared, _libraries()))
         self._note(self._redirect.stray_modules())
 
     def _note_command(self, command: Any) -> None:
@@ -59,12 +64,36 @@ class Strays:
             return
         programs = filter(None, map(shutil.which, words[:1]))
         scripts = (word for word in words[1:] if Path(word).suffix in SCRIPTS)
-        self._note(self._from_checkout([*programs, *scripts]))
+        self._note([*filter(self._is_shared, programs), *filter(self._is_in_checkout, scripts)])
 
-    def _from_checkout(self, paths: Iterable[str]) -> list[str]:
-        return [path for path in paths if self._redirect.own(path) != path]
+    def _is_shared(self, path: str) -> bool:
+        return self._is_in_checkout(path) or self._is_installed_copy(Path(path).absolute())
+
+    def _is_in_checkout(self, path: str) -> bool:
+        return self._redirect.own(path) != path
+
+    def _is_installed_copy(self, path: Path) -> bool:
+        """Say whether a program or library has the name of one of ours, and predates the check."""
+        real = os.path.realpath(path)
+        if path.name.partition(".")[0] not in self._products or real in self._pythons_own:
+            return False
+        # The redirect keeps Python packages apart, and the system's own tools are no copies.
+        elsewhere = (self._redirect.tree, self._redirect.built, *_SYSTEM_FOLDERS)
+        is_python_library = "-packages" in real or "lib-dynload" in real
+        if is_python_library or any(is_inside(real, folder) for folder in elsewhere):
+            return False
+        with suppress(OSError), path.open("rb") as file:
+            is_python = re.match(rb"#!.*python", file.read(512))  # and so redirected
+            return not is_python and path.stat().st_ctime < self._started
+        return False  # the tests made it, and have removed it
 
     def _note(self, paths: Iterable[str]) -> None:
         if lines := "".join(f"{path}\n" for path in paths):
             with self._file.open("ab") as file:
                 file.write(os.fsencode(lines))
+
+
+def _libraries() -> list[str]:
+    """Return the shared libraries in this process, also those that ctypes loaded."""
+    mapped: list[Any] = getattr(psutil.Process(), "memory_maps", list)()
+    return [region.path for region in mapped if _LIBRARY.search(region.path)]
