@@ -21,12 +21,12 @@ Law = Callable[[float], float]
 WITHIN: dict[str, tuple[Law, float]] = {
     "n": (lambda n: n, 0.5),
     "n log n": (lambda n: n * math.log(n), 1),
-    "n^1.25": (lambda n: n**1.25, 3.5),  # on the edge of two 1% tests
+    "n^1.25": (lambda n: n**1.25, 4.5),  # on the edge of three 1% tests
 }
-BEYOND: dict[str, tuple[Law, float | None]] = {
+BEYOND: dict[str, tuple[Law, float]] = {
     "n^1.5": (lambda n: n**1.5, 1),
     "n²": (lambda n: n**2, 1),
-    "n² plus the cost of the third size": (lambda n: n**2 + DOUBLING[2] ** 2, None),
+    "n² plus the cost of the third size": (lambda n: n**2 + DOUBLING[2] ** 2, 5),
 }
 FAMILIES: dict[str, tuple[Law, str]] = {
     "n³": (lambda n: n**3, "exponential"),
@@ -36,10 +36,11 @@ FAMILIES: dict[str, tuple[Law, str]] = {
 
 
 def measure() -> Iterator[Figure]:
-    for laws, wrong in ((WITHIN, "failed"), (BEYOND, "passed")):
+    for laws, wrong in ((WITHIN, "not passed"), (BEYOND, "passed")):
         for name, (law, most) in laws.items():
             verdicts = (scaling_verdict(trial.table, "a", 1) for trial in _trials(law, DOUBLING))
-            count = sum(verdict.outcome == wrong for verdict in verdicts)
+            passes = sum(verdict.outcome == "passed" for verdict in verdicts)
+            count = passes if laws is BEYOND else TRIALS - passes
             job = f"Scaling gate, {name} declared linear: {wrong}"
             yield Figure(job, 100 * count / TRIALS, "%", at_most=most)
     for name, (law, wrong) in FAMILIES.items():

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 
 from pytest_heurbench.analysis.distributions import StepFunction
 from pytest_heurbench.analysis.gaps import Floats
-from pytest_heurbench.analysis.measures import at_budget, budget, cost, instance_means, quantile
+from pytest_heurbench.analysis.measures import at_time_limit, budget, cost, instance_means, quantile
 from pytest_heurbench.analysis.run_table import RunTable
 from pytest_heurbench.analysis.traces import traces_of
 from pytest_heurbench.errors import InputError
@@ -171,9 +171,7 @@ def par(
     if np.isnan(limit).any():
         raise InputError(f"PAR-{k:g} needs a time limit, and {algorithm!r} has none. Pass one.")
     if gap is None:
-        times = np.where(
-            at_budget(table, runs, "wall_time"), np.inf, cost(table, runs, "wall_time")
-        )
+        times = np.where(at_time_limit(table, runs), np.inf, cost(table, runs, "wall_time"))
     else:
         times = hitting_times(table, algorithm, gap, "wall_time")[:, 0]
     return float(np.where(times <= limit, times, k * limit).mean())

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pytest_heurbench.analysis.gaps import Floats
-from pytest_heurbench.analysis.run_table import Indices, Mask, RunTable
+from pytest_heurbench.analysis.run_table import Indices, Mask, RunTable, once_per_table
 from pytest_heurbench.errors import InputError, counted
 from pytest_heurbench.wording import TIMES, column_label
 
@@ -44,17 +44,27 @@ def budget(table: RunTable, of: str) -> Floats:
     return table.column("time_limit")
 
 
+def at_time_limit(table: RunTable, runs: slice) -> Mask:
+    """Say which runs used up their time limit."""
+    return table.column("wall_time")[runs] >= _AT_THE_LIMIT * table.column("time_limit")[runs]
+
+
 def at_budget(table: RunTable, runs: slice, of: str) -> Mask:
     """Say which runs a budget cut short, so that ``of`` tells the budget and not the need."""
     if of not in (*TIMES, "evaluations"):
         return np.zeros(len(table), dtype=bool)[runs]
-    limit = table.column("time_limit")[runs]
-    cut: Mask = table.column("wall_time")[runs] >= _AT_THE_LIMIT * limit
-    if of == "evaluations":
-        cut |= table.column(of)[runs] >= budget(table, of)[runs]
-    return cut
+    if of in TIMES and equal_work(table, runs):
+        return at_time_limit(table, runs)
+    return at_time_limit(table, runs) | _out_of_evaluations(table)[runs]
 
 
+def equal_work(table: RunTable, runs: slice) -> bool:
+    """Say whether all finished runs used all their evaluations, so that times are per budget."""
+    spent = _out_of_evaluations(table)[runs]
+    return bool(spent.any() and spent[finished(table)[runs]].all())
+
+
+@once_per_table
 def absolute_gaps(table: RunTable) -> Mask:
     """Say for each instance whether its gaps are differences, because its reference is 0."""
     return np.array([facts.absolute for facts in table.facts.values()], dtype=bool)
@@ -83,6 +93,11 @@ def quantile(values: ArrayLike, shares: ArrayLike) -> Floats:
     weight = (position % 1).reshape(position.shape + (1,) * (ordered.ndim - 1))
     with np.errstate(invalid="ignore"):
         return np.asarray(np.where(low == high, low, low * (1 - weight) + high * weight))
+
+
+@once_per_table
+def _out_of_evaluations(table: RunTable) -> Mask:
+    return table.column("evaluations") >= budget(table, "evaluations")
 
 
 def _known(table: RunTable, runs: slice, of: str, counts: Mask) -> Floats:

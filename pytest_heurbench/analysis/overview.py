@@ -6,13 +6,12 @@ import math
 from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from pytest_heurbench.analysis.gaps import Floats
 from pytest_heurbench.analysis.measures import finished, group_means, instance_means, quantile
-from pytest_heurbench.analysis.run_table import Mask, RunTable, natural_order
+from pytest_heurbench.analysis.run_table import Mask, RunTable, natural_order, once_per_table
 from pytest_heurbench.analysis.scaling import ScalingFit, fit_scaling
 from pytest_heurbench.errors import InputError, unknown
 from pytest_heurbench.record import Feature
@@ -39,14 +38,10 @@ class Standing:
     slow_start: tuple[float, float] | None  # a first run's time, and the slowest of the rest
 
 
-_STANDINGS: WeakKeyDictionary[RunTable, list[Standing]] = WeakKeyDictionary()
-
-
+@once_per_table
 def standings(table: RunTable) -> list[Standing]:
     """Return the algorithms, the best first: by gap, then by failures, then by cost."""
-    if table not in _STANDINGS:
-        _STANDINGS[table] = sorted((_standing(table, name) for name in table.algorithms), key=_key)
-    return _STANDINGS[table]
+    return sorted((_standing(table, name) for name in table.algorithms), key=_key)
 
 
 def cost_column(table: RunTable, first: str = "cpu_time") -> str | None:
@@ -128,7 +123,7 @@ def _round_up(value: float) -> float:
     if value <= 0:
         return 0.0
     power = math.floor(math.log10(value))
-    return next(up for digit in (1, 2, 5, 10) if (up := float(f"{digit}e{power}")) >= value)
+    return next(up for digit in range(1, 11) if (up := float(f"{digit}e{power}")) >= value)
 
 
 def _standing(table: RunTable, algorithm: str) -> Standing:

@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import re
-from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, wraps
 from operator import attrgetter
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,6 +20,7 @@ from pytest_heurbench.store.results import Machine, Results
 
 Indices: TypeAlias = NDArray[np.intp]
 Mask: TypeAlias = NDArray[np.bool_]
+_Derived = TypeVar("_Derived")
 
 _RECORDED = ("size", "wall_time", "cpu_time", "evaluations", "peak_memory", "time_limit")
 _DERIVED = ("objective", "gap", "gap_low", "gap_high")
@@ -66,6 +66,7 @@ class RunTable:
         roster = results.roster or [self.algorithms]
         self.results = replace(results, records=self.records, roster=roster)
         self._columns: dict[str, Floats] = {}
+        self._derived: dict[object, Any] = {}  # see once_per_table
 
     def __len__(self) -> int:
         return len(self.records)
@@ -202,7 +203,7 @@ class RunTable:
 
     @cached_property
     def metric_names(self) -> list[str]:
-        return list(Counter(name for run in self.records if run.metrics for name in run.metrics))
+        return list(dict.fromkeys(name for run in self.records for name in run.metrics or ()))
 
     def read_file(self, run: RunRecord, name: str) -> bytes | None:
         """Return a file that the run left in the results folder, or None if it left none."""
@@ -273,6 +274,18 @@ class RunTable:
 
     def _all_cells(self) -> list[slice]:
         return [cell for name in self.algorithms for cell in self.cells(name).values()]
+
+
+def once_per_table(derive: Callable[[RunTable], _Derived]) -> Callable[[RunTable], _Derived]:
+    """Keep a function's result with the table, for the figures, tables and gates that share it."""
+
+    @wraps(derive)
+    def remembered(table: RunTable) -> _Derived:
+        if derive not in table._derived:
+            table._derived[derive] = derive(table)
+        return table._derived[derive]  # type: ignore[no-any-return]
+
+    return remembered
 
 
 def _codes(records: list[RunRecord], field: str, names: list[str]) -> Indices:

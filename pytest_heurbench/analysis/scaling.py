@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal, overload
 
@@ -85,6 +85,21 @@ class ScalingFit:
         if abs(evidence) <= math.log(_DECISIVE):
             return "undecided"
         return "exponential" if evidence > 0 else "polynomial"
+
+    @property
+    def tail(self) -> Line:
+        """Log cost against log size at the largest three sizes, where start-up costs least."""
+        return Line.through(np.log(self.sizes[-3:]), np.log(self.means[-3:]))
+
+    @property
+    def pooled_tail(self) -> Line:
+        """The same line with the scatter of all sizes, around a start-up cost plus a power.
+
+        Three points alone leave one degree of freedom, and so an interval that excludes little.
+        """
+        x, freedom = np.log(self.sizes), len(self.sizes) - 3
+        error = math.sqrt(_misfit(x, np.log(self.means)) / freedom / (3 * x[-3:].var()))
+        return replace(self.tail, slope_error=error, freedom=freedom)
 
     @property
     def exponent(self) -> float:

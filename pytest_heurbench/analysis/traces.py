@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 from typing import Any
-from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from pytest_heurbench.analysis.gaps import Floats, gaps
 from pytest_heurbench.analysis.measures import ROUNDING, absolute_gaps, quality
-from pytest_heurbench.analysis.run_table import Indices, RunTable
+from pytest_heurbench.analysis.run_table import Indices, RunTable, once_per_table
 from pytest_heurbench.errors import InputError, unknown
 from pytest_heurbench.record import Objective, RunRecord, components
 
@@ -77,6 +76,10 @@ class Traces:
         start, stop, _ = runs.indices(len(self.starts) - 1)
         return slice(int(self.starts[start]), int(self.starts[stop]))
 
+    def primal_gap_moves(self, runs: slice) -> bool:
+        """Say whether it ever leaves 1. It does not where the reference is 0 and none reach it."""
+        return bool((self.primal_gap[self.points(runs)] < 1).any())
+
     def hits(self, runs: slice, targets: ArrayLike, axis: str) -> Floats:
         """Return runs × targets: the cost at which a gap was first reached, or +inf."""
         reached = self._count(self._reach, runs, targets)
@@ -100,14 +103,10 @@ class Traces:
         return np.asarray(counts.cumsum(axis=1)[:, back])
 
 
-_FLATTENED: WeakKeyDictionary[RunTable, Traces] = WeakKeyDictionary()
-
-
+@once_per_table
 def traces_of(table: RunTable) -> Traces:
     """Return the table's traces, which are flattened on first use."""
-    if table not in _FLATTENED:
-        _FLATTENED[table] = Traces(table)
-    return _FLATTENED[table]
+    return Traces(table)
 
 
 def _points(run: RunRecord, sign: int) -> tuple[Any, Any, Any]:

@@ -84,7 +84,7 @@ def primal_integral_verdict(
         )
         return refusal(table, gate, reason)
     traces, facts = traces_of(table), [table.facts[name] for name in table.cells(algorithm)]
-    if all(fact.absolute for fact in facts) and traces.primal_gap[traces.points(runs)].all():
+    if all(fact.absolute for fact in facts) and not traces.primal_gap_moves(runs):
         reason = (
             "The reference is 0 and no run reaches it exactly, so the primal gap stays 1 "
             "whatever the runs do. Use assert_time_to_target."

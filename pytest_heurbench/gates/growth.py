@@ -44,8 +44,7 @@ def scaling_verdict(
     if untrusted := untrusted_times(table, runs, of):
         return refusal(table, gate, untrusted)
 
-    tail = Line.through(np.log(fit.sizes[-3:]), np.log(fit.means[-3:]))
-    outcome, conclusion = _decide(fit.polynomial, tail, exponent)
+    outcome, conclusion = _decide(fit, exponent)
     means = (f"{n:g}: {value_text(mean, of)}" for n, mean in zip(fit.sizes, fit.means, strict=True))
     return Verdict(
         experiment=table.name,
@@ -53,18 +52,23 @@ def scaling_verdict(
         outcome=outcome,
         summary=(
             f"The exponent is {_slope_text(fit.polynomial)} over {len(fit.sizes)} sizes and "
-            f"{_slope_text(tail)} over the largest three{conclusion}"
+            f"{_slope_text(fit.tail)} over the largest three{conclusion}"
         ),
         details=() if outcome == "passed" else (f"By size: {listed(means, 12)}.",),
-        warnings=_advice(fit, tail, exponent),
+        warnings=_advice(fit, exponent),
     )
 
 
-def _decide(whole: Line, tail: Line, exponent: float) -> tuple[Outcome, str]:
-    lowest = max(whole.slope_interval[0], tail.slope_interval[0])
+def _decide(fit: ScalingFit, exponent: float) -> tuple[Outcome, str]:
+    lowest = max(fit.exponent_interval[0], fit.tail.slope_interval[0])
     if lowest > exponent + _ALLOWANCE:
         return "failed", f": at least {lowest:.2f}, where {exponent + _ALLOWANCE:g} is allowed."
-    if whole.slope_interval[1] >= exponent + 1:
+    if fit.pooled_tail.slope_interval[0] > exponent + _ALLOWANCE:
+        return "cannot judge", (
+            f", which is further above {exponent + _ALLOWANCE:g} than noise explains. "
+            "Add larger sizes, or keep the start-up outside run.timer()."
+        )
+    if fit.exponent_interval[1] >= exponent + 1:
         return "cannot judge", (
             f", too uncertain to rule out n^{exponent + 1:g}. "
             "Use more sizes, a wider range of them, or more runs."
@@ -72,9 +76,9 @@ def _decide(whole: Line, tail: Line, exponent: float) -> tuple[Outcome, str]:
     return "passed", "."
 
 
-def _advice(fit: ScalingFit, tail: Line, exponent: float) -> tuple[str, ...]:
+def _advice(fit: ScalingFit, exponent: float) -> tuple[str, ...]:
     advice = []
-    if tail.slope > max(fit.exponent, exponent) + _ALLOWANCE:
+    if fit.tail.slope > max(fit.exponent, exponent) + _ALLOWANCE:
         advice.append(
             "Growth is steeper at the largest sizes, so a start-up cost may hide it. "
             "Use sizes at which that cost is negligible."
