@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Literal
 
 from pytest_heurbench.analysis import (
     anytime,
     distributions,
+    network_budget,
     network_series,
     network_statistics,
     profiles,
@@ -18,7 +20,7 @@ from pytest_heurbench.analysis import (
 )
 from pytest_heurbench.analysis.distributions import StepFunction
 from pytest_heurbench.analysis.run_table import RunTable
-from pytest_heurbench.errors import counted, listed
+from pytest_heurbench.errors import InputError, counted, listed
 from pytest_heurbench.gates import anytime as anytime_gates
 from pytest_heurbench.gates import completeness, dominance, growth, regression, thresholds
 from pytest_heurbench.gates.comparison import Comparison
@@ -28,6 +30,7 @@ from pytest_heurbench.store.frames import data_frame
 from pytest_heurbench.store.rebound import with_bounds
 from pytest_heurbench.store.results import Results
 from pytest_heurbench.store.rows import results_from_rows
+from pytest_heurbench.wording import condition_text
 
 if TYPE_CHECKING:
     import pandas
@@ -44,11 +47,15 @@ class Experiment:
     """
 
     def __init__(
-        self, table: RunTable, on_verdict: Callable[[Verdict], None] | None = None
+        self,
+        table: RunTable,
+        on_verdict: Callable[[Verdict], None] | None = None,
+        scope: Sequence[str] = (),
     ) -> None:
         """Wrap a table. With ``on_verdict`` it serves a gate, and refuses to show partial runs."""
         self.table = table
         self._on_verdict = on_verdict
+        self._scope = scope  # how it was narrowed, which its verdicts must say
 
     @classmethod
     def from_rows(
@@ -114,7 +121,14 @@ class Experiment:
 
     def where(self, **features: Any) -> Experiment:
         """Narrow by size, instance, algorithm or features: a value, a collection or a predicate."""
-        return Experiment(self.table.where(features), self._on_verdict)
+        scope = [condition_text(name, wanted) for name, wanted in features.items()]
+        return self._narrowed(self.table.where(features), scope)
+
+    def within(self, **budget: float) -> Experiment:
+        """Cut network runs off at a number of messages, gradient calls, iterations or seconds."""
+        __tracebackhide__ = True
+        table = network_budget.within(self.table, budget)
+        return self._narrowed(table, [f"{name} ≤ {limit:g}" for name, limit in budget.items()])
 
     def with_bounds(self, bounds: str | os.PathLike[str] | Mapping[str, Any]) -> Experiment:
         """Return the same runs, with gaps and validity judged by new bounds.
@@ -126,7 +140,7 @@ class Experiment:
             instance or a side that it leaves out keeps its old value.
         """
         table = RunTable(self.name, with_bounds(self.table.results, bounds))
-        return Experiment(table, self._on_verdict)
+        return self._narrowed(table, [])
 
     def new_records(self) -> list[records.NewRecord]:
         """Return the best run of each instance on which a run beat the best known value."""
@@ -246,12 +260,19 @@ class Experiment:
     def compare(self, baseline: Experiment, **options: Any) -> Comparison:
         """Judge these runs against a baseline's, as the regression gate does.
 
+        It raises ``CannotJudge`` if no algorithm can be judged.
+
         Parameters
         ----------
         **options
             ``alpha``, ``tolerance``, ``max_slowdown``, ``anytime`` and ``deterministic``. One
             that is left out is what the marker said.
         """
+        if not isinstance(baseline, Experiment):
+            raise InputError(
+                f"compare takes an Experiment, such as hb.load(path)[{self.name!r}], "
+                f"not a {type(baseline).__name__}."
+            )
         return regression.compare_tables(baseline.table, self.table, **options)
 
     # Network metrics and figures
@@ -366,21 +387,27 @@ class Experiment:
         self, gate: Callable[..., Verdict], algorithms: list[str], **options: Any
     ) -> Verdict:
         __tracebackhide__ = True
-        verdict = completeness.lacking_runs(self.table, algorithms) or gate(
-            self.table, *algorithms, **options
-        )
-        if self._on_verdict:
-            self._on_verdict(verdict)
-        verdict.enforce()
-        return verdict
+        lacking = completeness.lacking_runs(self.table, algorithms)
+        return self._enforce(lacking or gate(self.table, *algorithms, **options))
 
     def _runs(self, *algorithms: str) -> RunTable:
         """Return the table. In a gate, a hand-written check must not pass on partial runs."""
         __tracebackhide__ = True
         if self._on_verdict and (verdict := completeness.lacking_runs(self.table, algorithms)):
-            self._on_verdict(verdict)
-            verdict.enforce()
+            self._enforce(verdict)
         return self.table
+
+    def _enforce(self, verdict: Verdict) -> Verdict:
+        __tracebackhide__ = True
+        if self._scope:
+            verdict = replace(verdict, gate=f"{verdict.gate} ({', '.join(self._scope)})")
+        if self._on_verdict:
+            self._on_verdict(verdict)
+        verdict.enforce()
+        return verdict
+
+    def _narrowed(self, table: RunTable, scope: Sequence[str]) -> Experiment:
+        return Experiment(table, self._on_verdict, [*self._scope, *scope])
 
 
 def experiments_of(results: Results) -> dict[str, Experiment]:

@@ -3,6 +3,9 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Collection
+
+from pytest_heurbench.errors import listed
 
 TIMES = ("wall_time", "cpu_time")
 
@@ -62,6 +65,19 @@ def value_text(value: float, of: str, digits: int = 3) -> str:
 def column_label(of: str) -> str:
     """Return a column's name as it reads in a sentence."""
     return _LABELS.get(of, of)
+
+
+def condition_text(name: str, wanted: object) -> str:
+    """Return one keyword of ``Experiment.where`` as it reads in a verdict.
+
+    >>> condition_text("size", 8), condition_text("size", {9, 8}), condition_text("size", bool)
+    ('size = 8', 'size in 8, 9', 'selected by size')
+    """
+    if callable(wanted):
+        return f"selected by {name}"
+    if isinstance(wanted, Collection) and not isinstance(wanted, str):
+        return f"{name} in {listed(sorted(map(str, wanted)))}"
+    return f"{name} = {wanted}"
 
 
 def digits_apart(value: float, limit: float) -> int:

@@ -88,7 +88,7 @@ def gaps(objectives: Sequence[Objective], reference: Objective, sign: int) -> Fl
 
     Lexicographic objectives get the gap of their last component, plus one step for each distinct
     value of the leading components that lies between theirs and the reference's. A step is 100%,
-    or more where that is needed to keep the order.
+    or more where that is needed to keep the levels 50 points apart.
     """
     *leading, target = components(reference)
     lasts = [components(value)[-1] for value in objectives] if leading else objectives
@@ -100,7 +100,7 @@ def gaps(objectives: Sequence[Objective], reference: Objective, sign: int) -> Fl
         heads = [components(value)[:-1] for value in objectives]
         level = {head: rank for rank, head in enumerate(sorted({*heads, tuple(leading)}))}
         steps = np.array([level[head] - level[tuple(leading)] for head in heads]) * sign
-        result += steps * (math.floor(2 * np.abs(result).max()) + 1)
+        result += steps * (math.floor(2 * np.abs(result).max() + 0.5) + 1)
     return result
 
 

@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from pytest_heurbench.analysis.measures import GAPS, finished
+from pytest_heurbench.analysis.network_series import never_reported
 from pytest_heurbench.analysis.run_table import RunTable
 from pytest_heurbench.errors import InputError, counted, listed
 from pytest_heurbench.gates.limits import Limit, failed_runs, refusal, require_number, summary_name
@@ -120,6 +121,8 @@ def _unmeasured(table: RunTable, runs: slice, usable: list[bool], metric: str) -
     for run in records:
         if run.network and metric in run.network.unavailable and run.metric(metric) is None:
             return f"{metric} is unavailable on {run.instance}: {run.network.unavailable[metric]}"
+    if reason := never_reported(table, metric):
+        return reason
     if metric == "objective" and any(isinstance(run.objective, tuple) for run in records):
         return "A lexicographic objective is no single number. Use assert_gap."
     try:

@@ -35,6 +35,17 @@ def test_the_largest_sizes_reveal_growth_behind_a_start_up_cost():
         experiment(timed(lambda n: max(n, 800) ** 2.0, SIZES)).assert_scaling("a", 1)
 
 
+def test_a_start_up_cost_does_not_let_quadratic_growth_pass_as_linear():
+    for seed in range(10):
+        with pytest.raises((hb.CannotJudge, hb.GateFailed), match="start-up"):
+            noisy(lambda n: n**2 + 400**2, seed).assert_scaling("a", 1)
+
+
+def test_a_start_up_cost_does_not_keep_linear_growth_from_passing():
+    for seed in range(10):
+        assert noisy(lambda n: n + 400, seed).assert_scaling("a", 1).outcome == "passed"
+
+
 def test_exponential_growth_is_pointed_out():
     with pytest.raises(hb.GateFailed, match=r"exponential law, 2\^n"):
         experiment(timed(lambda n: 2.0**n, range(10, 21, 2))).assert_scaling("a", 2)
@@ -65,3 +76,22 @@ def test_evaluations_at_their_budget_do_not_pass_as_constant():
     capped = experiment(timed(float, SIZES, evaluations=500, max_evaluations=500))
     with pytest.raises(hb.CannotJudge, match="stopped at their budget"):
         capped.assert_scaling("a", 1, of="evaluations")
+
+
+def test_times_that_an_evaluation_budget_caps_do_not_pass_as_slow_growth():
+    records = timed(lambda n: min(n, 400) ** 2.0, SIZES, max_evaluations=400)
+    for run in records:
+        run.evaluations = min(run.size, 400)
+    with pytest.raises(hb.CannotJudge, match="stopped at their budget"):
+        experiment(records).assert_scaling("a", 1)
+
+
+def test_the_time_of_equal_work_is_judged_but_not_shown_as_growth():
+    equal = experiment(timed(float, SIZES, evaluations=500, max_evaluations=500))
+    assert equal.assert_scaling("a", 1).outcome == "passed"
+    assert "growth" not in equal._repr_html_()
+
+
+def test_a_verdict_says_how_the_runs_were_narrowed():
+    narrowed = experiment(timed(float, SIZES)).where(size=lambda n: n > 100).where(algorithm="a")
+    assert narrowed.assert_scaling("a", 1).gate.endswith("n^1 (selected by size, algorithm = a)")
