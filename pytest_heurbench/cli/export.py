@@ -9,19 +9,20 @@ from typing import Any
 from pytest_heurbench.analysis.records import new_records, updated_bounds
 from pytest_heurbench.analysis.run_table import RunTable
 from pytest_heurbench.cli.export_iohprofiler import write_iohprofiler
+from pytest_heurbench.cli.source_arguments import add_source_arguments, read_sources
 from pytest_heurbench.errors import InputError, listed, unknown
 from pytest_heurbench.record import BOUND_TOLERANCE
 from pytest_heurbench.store.atomic import write_atomically
 from pytest_heurbench.store.csv_table import csv_bytes
 from pytest_heurbench.store.frames import parquet_bytes
-from pytest_heurbench.store.sources import read_results
 
-_SUFFIXES = (".csv", ".parquet", ".md", ".tex")
+_TABLES = (".md", ".tex")
+_SUFFIXES = (".csv", ".parquet", *_TABLES)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_source_arguments(parser)
     add = parser.add_argument
-    add("results", type=Path, metavar="RESULTS", help="anything that hb.load reads")
     add(
         "-o", "--output", type=Path, metavar="FILE",
         help="one row a run (.csv, .parquet), or the summary tables (.md, .tex)",
@@ -32,24 +33,22 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="write the bounds, tightened by the runs, into this new CSV file",
     )  # fmt: skip
     add("--experiment", metavar="NAME", help="export this experiment alone")
-    add("--sense", choices=("min", "max"), help="for a table without a sense column")
+    add("--table", metavar="WORDS", help="only the tables with these words in their title")
 
 
 def run(arguments: argparse.Namespace) -> int:
     _check_targets(arguments)
-    results = read_results(arguments.results, arguments.sense)
+    results = read_sources(arguments)
     parts = {name: part for name, part in results.by_experiment().items() if part.records}
     if arguments.experiment is not None:
         if arguments.experiment not in parts:
             raise InputError(unknown("experiment", arguments.experiment, parts))
         parts = {arguments.experiment: parts[arguments.experiment]}
-    if not parts:
-        raise InputError(f"{arguments.results} holds no runs.")
     tables = [RunTable(name, part) for name, part in parts.items()]
 
     files = {}
     if arguments.output:
-        files[arguments.output] = _content(tables, arguments.output.suffix.lower())
+        files[arguments.output] = _content(tables, arguments.output.suffix.lower(), arguments.table)
     if arguments.bounds:
         files[arguments.bounds] = csv_bytes(_bounds_rows(tables))
     notes = write_iohprofiler(tables, arguments.iohprofiler) if arguments.iohprofiler else []
@@ -63,12 +62,14 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _check_targets(arguments: argparse.Namespace) -> None:
-    output, bounds, source = arguments.output, arguments.bounds, arguments.results
+    output, bounds = arguments.output, arguments.bounds
     if not (output or bounds or arguments.iohprofiler):
         raise InputError("Say what to write: -o FILE, --iohprofiler DIR or --bounds FILE.")
     if output and output.suffix.lower() not in _SUFFIXES:
         raise InputError(f"The suffix of {output} must be one of {listed(_SUFFIXES)}.")
-    if output and _is_part_of(output, source):
+    if arguments.table and not (output and output.suffix.lower() in _TABLES):
+        raise InputError("--table picks among the tables of -o FILE.md or -o FILE.tex.")
+    if output and any(_is_part_of(output, source) for source in arguments.results):
         raise InputError(f"{output} is part of the input. Name another file.")
     if bounds and (bounds.exists() or (output and bounds.resolve() == output.resolve())):
         raise InputError(f"--bounds writes a new table, and {bounds} is taken. Name a new file.")
@@ -80,11 +81,11 @@ def _is_part_of(path: Path, source: Path) -> bool:
     return path.samefile(source) or source.resolve() in path.resolve().parents
 
 
-def _content(tables: list[RunTable], suffix: str) -> bytes:
-    if suffix in (".md", ".tex"):
+def _content(tables: list[RunTable], suffix: str, title: str | None) -> bytes:
+    if suffix in _TABLES:
         from pytest_heurbench.report.text.export import tables_as
 
-        return tables_as(tables, suffix).encode()
+        return tables_as(tables, suffix, title or "").encode()
     rows = [row for table in tables for row in _rows(table)]
     return csv_bytes(rows) if suffix == ".csv" else parquet_bytes(rows)
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections import defaultdict
 from collections.abc import Sequence
 from itertools import count
@@ -16,6 +15,7 @@ from pytest_heurbench.analysis.gaps import InstanceFacts
 from pytest_heurbench.analysis.run_table import RunTable
 from pytest_heurbench.analysis.traces import traces_of
 from pytest_heurbench.errors import InputError
+from pytest_heurbench.file_names import file_stem
 from pytest_heurbench.store.iohprofiler import RECORDS_SUFFIX, Algorithm, Best, Index, Run, Scenario
 
 _LARGEST_ID = 2**16 - 1  # iohinspector holds function ids and dimensions in 16 bits
@@ -44,7 +44,10 @@ def write_iohprofiler(tables: Sequence[RunTable], folder: Path) -> list[str]:
                 own = functions.setdefault(function, defaultdict(list))[dimension]
                 own += [(instance, run) for run in range(runs.start, runs.stop)]
             # The number keeps names apart that differ only in letter case or punctuation.
-            home = folder / f"{next(numbers):02}-{_safe(table.name)}-{_safe(algorithm)}"
+            home = (
+                folder
+                / f"{next(numbers):02}-{file_stem(table.name, 40)}-{file_stem(algorithm, 40)}"
+            )
             for function, dimensions in functions.items():
                 _write_function(home, curves, algorithm, function, dimensions)
     return notes
@@ -111,7 +114,7 @@ def _write_function(
     dimensions: dict[int, list[tuple[int, int]]],
 ) -> None:
     number, name = function
-    stem = f"f{number}_{_safe(name)}"
+    stem = f"f{number}_{file_stem(name, 40)}"
     (home / f"data_{stem}").mkdir(parents=True)
     scenarios = []
     for dimension, runs in dimensions.items():
@@ -137,7 +140,3 @@ def _write_function(
         for _, run in runs
     ]
     index_path.with_suffix(RECORDS_SUFFIX).write_bytes(msgspec.json.Encoder().encode_lines(records))
-
-
-def _safe(name: str) -> str:
-    return re.sub(r"[^A-Za-z0-9-]+", "_", name)[:40]

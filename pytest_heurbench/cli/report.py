@@ -12,21 +12,22 @@ from pathlib import Path
 import pluggy
 
 from pytest_heurbench import builtin_report, hookspecs
+from pytest_heurbench.cli.source_arguments import add_source_arguments, read_sources
 from pytest_heurbench.errors import InputError, unknown
 from pytest_heurbench.experiment import experiments_of
 from pytest_heurbench.publish import FIGURES, PAGE, SUMMARY, publish, terminal_summary
 from pytest_heurbench.report.judgement import read_judgement
 from pytest_heurbench.report.style import COLUMN_WIDTH, require_width
 from pytest_heurbench.store.manifest import MANIFEST
-from pytest_heurbench.store.sources import read_results
+from pytest_heurbench.store.rebound import with_bounds
 
 _FORMATS = ("svg", "pdf", "png")
 _HOOKS = ("pytest_heurbench_figures", "pytest_heurbench_sections")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_source_arguments(parser)
     add = parser.add_argument
-    add("results", type=Path, metavar="RESULTS", help="anything that hb.load reads")
     add("-o", "--output", type=Path, metavar="DIR",
         help="default: the results folder, or NAME-report for other sources")  # fmt: skip
     add("--format", action="append", metavar="LIST",
@@ -34,7 +35,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--width", type=float, default=COLUMN_WIDTH, metavar="INCHES",
         help="of the figures (default: %(default)s, one column of two)")  # fmt: skip
     add("--bounds", type=Path, metavar="FILE", help="measure gaps from this table of bounds")
-    add("--sense", choices=["min", "max"], help="for a table of runs that does not say")
     add("--hooks", type=Path, metavar="FILE",
         help="a conftest.py whose figures and sections to add")  # fmt: skip
 
@@ -44,25 +44,22 @@ def run(arguments: argparse.Namespace) -> int:
     formats, width = _formats(arguments.format or ["svg"]), require_width(arguments.width)
     atexit.register(gc.freeze)  # a last search for garbage would add a tenth to the time
     hook = _hook(arguments.hooks)
-    results = read_results(arguments.results, arguments.sense)
-    home = results.folder if results.folder and (results.folder / MANIFEST).exists() else None
+    results, (source, *further) = read_sources(arguments), arguments.results
+    stored = not further and results.folder and (results.folder / MANIFEST).exists()
+    home = results.folder if stored else None
     judgement, notes = read_judgement(home) if home else None, list(results.notes)
     if arguments.bounds:
-        from pytest_heurbench.store.rebound import with_bounds
-
         results, judgement = with_bounds(results, arguments.bounds), None
         notes.append(
             f"Gaps are measured from {arguments.bounds.name}, and no gate has judged them."
         )
     experiments = experiments_of(results)
-    if not results.records:
-        raise InputError(f"{arguments.results} holds no runs, so there is nothing to report.")
     if judgement and not judgement.covers([each.table for each in experiments.values()]):
         judgement = None
         notes.append(
             "The runs changed after the gates judged them. --heurbench-resume judges again."
         )
-    folder = arguments.output or home or Path(f"{arguments.results.resolve().stem}-report")
+    folder = arguments.output or home or Path(f"{source.resolve().stem}-report")
     folder.mkdir(parents=True, exist_ok=True)
     failures = publish(
         experiments, folder, notes=notes, hook=hook, full=True, formats=formats, width=width,

@@ -6,7 +6,6 @@ import itertools
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from pytest_heurbench.analysis.run_table import natural_order
 from pytest_heurbench.errors import InputError
 
 COLUMN_WIDTH = 3.4  # inches: one column of a two-column paper
@@ -32,7 +31,7 @@ class Styles:
     """Gives an algorithm one style in all experiments, and never that of one it is drawn with."""
 
     def __init__(self, roster: Iterable[Iterable[str]]) -> None:
-        groups = [sorted(group, key=natural_order) for group in roster]
+        groups = [list(group) for group in roster]
         self._numbers: dict[str, int] = {}
         for name in dict.fromkeys(itertools.chain(*groups)):
             rivals = (rival for group in groups if name in group for rival in group)

@@ -79,11 +79,23 @@ def _require_one_spelling(columns: Columns, name: str) -> None:
     cells, first = columns.cells[name], dict[str, str]()
     for spelling in filter(None, dict.fromkeys(cells)):
         plain = unicodedata.normalize("NFKC", spelling).casefold().rstrip(".")
-        if first.setdefault(plain, spelling) != spelling:
+        earlier = first.setdefault(plain, spelling)
+        if earlier != spelling and not _ran_side_by_side(columns, name, earlier, spelling):
             raise InputError(
                 f"{columns.place(cells.index(spelling))}: is the {name} {spelling!r} the same as "
-                f"{first[plain]!r}? Spell them alike, or give them clearly different names."
+                f"{earlier!r}? Spell them alike, or give them clearly different names."
             )
+
+
+def _ran_side_by_side(columns: Columns, name: str, *spellings: str) -> bool:
+    """Say whether two names share a seed and a partner, as two spellings of one name would not."""
+    partners = columns.cells["instance" if name == "algorithm" else "algorithm"]
+    rows = list(zip(columns.cells[name], partners, columns.cells.get("seed", ()), strict=False))
+    one, other = (
+        {(partner, seed) for own, partner, seed in rows if own == spelling and seed is not None}
+        for spelling in spellings
+    )
+    return not one.isdisjoint(other)
 
 
 def _find_header(path: Path, file: TextIO) -> tuple[int, str, list[str]]:
@@ -163,6 +175,6 @@ def _decimal_mark(path: Path, texts: dict[str, list[str]], lines: list[int], sep
     row = next(r for cells in columns for r, cell in enumerate(cells) if cell.strip() == doubtful)
     problem = (
         f"the mark in {quoted(doubtful)} may separate thousands or decimals. Say which is the "
-        "decimal mark, with hb.load(path, decimal='.') or decimal=','."
+        "decimal mark, with --decimal, or hb.load(path, decimal='.') or decimal=','."
     )
     raise line_error(path, lines[row], problem)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Sequence
 from pathlib import Path
 
 from pytest_heurbench.errors import InputError, listed
@@ -11,8 +12,23 @@ from pytest_heurbench.store import iohprofiler
 from pytest_heurbench.store.csv_table import read_csv
 from pytest_heurbench.store.folder import read_folder
 from pytest_heurbench.store.frames import read_parquet
+from pytest_heurbench.store.joining import joined
 from pytest_heurbench.store.manifest import MANIFEST
 from pytest_heurbench.store.results import Results
+
+
+def read_together(
+    paths: Sequence[str | os.PathLike[str]], sense: Sense | None, decimal: str | None
+) -> Results:
+    """Read several sources as one study. A later table has the first source's sense by default."""
+    if not paths:
+        raise InputError("There is nothing to load: the list of paths is empty.")
+    results = read_results(paths[0], sense, decimal)
+    if len(paths) > 1 and len(senses := {run.sense for run in results.records}) == 1:
+        sense = senses.pop()
+    for path in paths[1:]:
+        results = joined(results, read_results(path, sense, decimal), os.fspath(path))
+    return results
 
 
 def read_results(
@@ -27,7 +43,7 @@ def read_results(
         raise InputError(f"{source} does not exist (looked from {Path.cwd()}).")
     results = _read_folder(source) if source.is_dir() else _read_file(source, sense, decimal)
     if sense is not None and any(run.sense != sense for run in results.records):
-        raise InputError(f"{source} states another sense than {sense!r}. Leave sense= out.")
+        raise InputError(f"{source} states another sense than {sense!r}. Leave it or sense= out.")
     return results
 
 

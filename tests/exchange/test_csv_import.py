@@ -52,6 +52,13 @@ def test_further_columns_are_read_by_their_kind(load):
     assert found == [(0.95, "none", True), (None, "high", False)]
 
 
+def test_names_that_differ_in_case_are_two_if_they_ran_the_same_seed(load):
+    text = "algorithm,instance,seed\nnn,i,1\nNN,i,1\n"
+    assert [row["algorithm"] for row in load(text)] == ["NN", "nn"]
+    with pytest.raises(hb.InputError, match="is the algorithm 'NN' the same as 'nn'"):
+        load(text.replace("NN,i,1", "NN,i,2"))
+
+
 def test_an_ambiguous_mark_is_not_guessed(load):
     text = "algorithm;instance;objective\na;i;12\na;j;1.234\n"
     with pytest.raises(hb.InputError, match=r"line 3: the mark in '1\.234' .* decimal="):

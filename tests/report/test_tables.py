@@ -99,6 +99,29 @@ def test_latex_compiles_and_fits_the_page(tmp_path, layout, more):
     assert not re.findall(r"Overfull \\hbox.*|Float too large.*", log.stdout)
 
 
+def test_five_algorithms_with_long_names_need_no_continued_table():
+    names = ["hill_climbing", "simulated_annealing", "threshold_accepting", "late_acceptance", "ga"]
+    text = tables_as([only(study(names, 15, traces=True)).table], ".tex")
+    assert "continued" not in text
+    assert len(set(re.findall(r"\\label\{(.*)\}", text))) == text.count(r"\caption")
+
+
+def test_the_matrix_does_not_call_a_pair_even_that_it_could_not_judge():
+    rows = [{"algorithm": a, "instance": a, "objective": 1} for a in "ab"]
+    assert "| (1) a |  | ? |" in tables_as([hb.Experiment.from_rows(rows).table], ".md", "matrix")
+
+
+def test_a_primal_integral_that_cannot_differ_is_left_out():
+    def anytime(optimum):
+        results = study(traces=True)
+        for run in results.records:
+            run.known_lb = run.known_ub = optimum
+        return tables_as([only(results).table], ".md", "anytime")
+
+    assert "primal integral" in anytime(1)
+    assert "primal integral" not in anytime(0)
+
+
 def test_the_notebook_view_is_escaped_and_has_no_script():
     view = only(study(AWKWARD, name="<i>"))._repr_html_()
     assert "&lt;b&gt;x&lt;/b&gt;&amp;amp;" in view

@@ -9,8 +9,9 @@ import numpy as np
 
 from pytest_heurbench.analysis import anytime
 from pytest_heurbench.analysis.measures import absolute_gaps, budget
-from pytest_heurbench.analysis.overview import typical_targets
+from pytest_heurbench.analysis.overview import standings, typical_targets
 from pytest_heurbench.analysis.run_table import RunTable
+from pytest_heurbench.analysis.traces import traces_of
 from pytest_heurbench.errors import InputError
 from pytest_heurbench.report.content.cells import number_column
 from pytest_heurbench.report.content.charts import (
@@ -112,18 +113,20 @@ def anytime_table(table: RunTable) -> Table | None:
     """Expected running times and the primal integral; with a time limit, PAR10 too."""
     if not (of := trace_axis(table)):
         return None
-    names, targets = table.algorithms, typical_targets(table)
+    names, targets = [one.algorithm for one in standings(table)], typical_targets(table)
     columns = {}
     for target in targets:
         erts = [anytime.ert(table, name, target, of) for name in names]
         title = f"ERT, {target_text(table, target)}"
         columns[title] = number_column(erts, lambda value: value_text(value, of))
-    integrals = [anytime.primal_integral(table, name, of) for name in names]
-    columns["primal integral"] = number_column(integrals, number_text)
     caption = (
         f"Lower is better. ERT is the {column_label(of)} of all runs per run that reached the "
-        "target; the primal integral sums the gap over the budget."
+        "target."
     )
+    if traces_of(table).primal_gap_moves(slice(None)):
+        integrals = [anytime.primal_integral(table, name, of) for name in names]
+        columns["primal integral"] = number_column(integrals, number_text)
+        caption += " The primal integral sums the gap over the budget."
     if of == "wall_time" and not np.isnan(table.column("time_limit")).any():
         pars = [anytime.par(table, name, 10, targets[-1]) for name in names]
         columns["PAR10"] = number_column(pars, time_text)

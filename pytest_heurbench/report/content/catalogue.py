@@ -54,6 +54,7 @@ def figures(table: RunTable) -> dict[str, Any]:
             makers |= {f"sqd_by_{by}": partial(chart, table, by=by) for by in _parameters(table)}
         if kind == "convergence" and _worth_splitting(table):
             makers["convergence_by_size"] = partial(chart, table, by="size")
+    makers["critical_difference"] = partial(_telling_critical_difference, table)
     return makers if len(table) else {}
 
 
@@ -83,6 +84,10 @@ def summary_section(table: RunTable, *, detailed: bool = False) -> Section:
         *remarks(table),
         tables.records_table(table),
     )
+
+
+def _telling_critical_difference(table: RunTable) -> Chart:
+    return ranking.critical_difference_chart(table) if ranking.can_tell_apart(table) else Chart("")
 
 
 def _worth_splitting(table: RunTable) -> bool:

@@ -6,14 +6,21 @@ Each function returns an empty chart where the runs hold nothing for it.
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
 
 from pytest_heurbench.analysis.distributions import StepFunction
 from pytest_heurbench.analysis.gaps import Floats
-from pytest_heurbench.analysis.measures import GAPS, absolute_gaps, cost, quality, quantile
+from pytest_heurbench.analysis.measures import (
+    GAPS,
+    absolute_gaps,
+    cost,
+    equal_work,
+    quality,
+    quantile,
+)
 from pytest_heurbench.analysis.overview import (
     MOST_CLASSES,
     cell_means,
@@ -160,7 +167,13 @@ def scaling_chart(table: RunTable, of: str | None = None) -> Chart:
             panel.points(name, fit.sizes, fit.means, faint=len(fit.sizes) > 2 * MOST_CLASSES)
     if any(len(fit.censored_sizes) for fit in fits.values()):
         chart.caption += " Sizes with a failed or cut-off run are left out."
+    chart.caption += equal_work_note(table, fits)
     return with_one_x_scale(chart)
+
+
+def equal_work_note(table: RunTable, algorithms: Iterable[str]) -> str:
+    names = [name for name in algorithms if equal_work(table, table.of(name))]
+    return f" The runs of {listed(names)} all used their whole evaluation budget." if names else ""
 
 
 def growth_fits(table: RunTable, of: str | None = None) -> dict[str, ScalingFit]:

@@ -4,14 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from typing import Literal
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from pytest_heurbench.analysis import anytime, profiles
 from pytest_heurbench.analysis.overview import cost_column, typical_targets
 from pytest_heurbench.analysis.ranking import Ranking, rank
-from pytest_heurbench.analysis.run_table import RunTable
+from pytest_heurbench.analysis.run_table import RunTable, once_per_table
 from pytest_heurbench.errors import InputError, counted
 from pytest_heurbench.report.content.anytime import target_text, trace_axis
 from pytest_heurbench.report.content.cells import number_column
@@ -20,8 +19,6 @@ from pytest_heurbench.report.model import Cell, Chart, Table
 from pytest_heurbench.wording import column_label, number_text
 
 SECTION = "Ranks and profiles"
-
-_RANKINGS: WeakKeyDictionary[RunTable, Ranking | None] = WeakKeyDictionary()
 
 
 def performance_profile_chart(
@@ -102,6 +99,12 @@ def critical_difference_chart(table: RunTable, alpha: float = 0.05, of: str | No
     return chart
 
 
+def can_tell_apart(table: RunTable) -> bool:
+    """Say whether there are enough instances for any ranks to differ significantly."""
+    ranking = _default_ranking(table)
+    return ranking is not None and ranking.critical_difference < len(ranking.ranks) - 1
+
+
 def ranking_tables(table: RunTable) -> list[Table]:
     """Mean ranks with Friedman's test, and each pair with Wilcoxon's."""
     if (ranking := _default_ranking(table)) is None:
@@ -140,12 +143,11 @@ def _p_text(p: float, equals: str = "") -> str:
     return "< 0.0001" if p < 1e-4 else f"{equals}{p:#.2g}"
 
 
+@once_per_table
 def _default_ranking(table: RunTable) -> Ranking | None:
     """Rank once for the diagram and the tables. None where there is nothing to rank."""
-    if table not in _RANKINGS:
-        of = "gap" if table.has_objectives else cost_column(table)
-        ran = np.zeros((len(table.instances), len(table.algorithms)), dtype=bool)
-        ran[table.instance, table.algorithm] = True
-        possible = of and len(table.algorithms) > 1 and ran.all(axis=1).sum() > 1
-        _RANKINGS[table] = rank(table, of=of) if possible else None
-    return _RANKINGS[table]
+    of = "gap" if table.has_objectives else cost_column(table)
+    ran = np.zeros((len(table.instances), len(table.algorithms)), dtype=bool)
+    ran[table.instance, table.algorithm] = True
+    possible = of and len(table.algorithms) > 1 and ran.all(axis=1).sum() > 1
+    return rank(table, of=of) if possible else None

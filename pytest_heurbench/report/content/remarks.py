@@ -73,7 +73,8 @@ def machine_remarks(tables: Iterable[RunTable]) -> list[str]:
     versions: dict[str, dict[str, None]] = {}
     for machine in machines:
         for name, version in {"Python": machine.python, **machine.packages}.items():
-            versions.setdefault(name, {})[version] = None
+            if version:
+                versions.setdefault(name, {})[version] = None
     if mixed := [f"{name} ({', '.join(seen)})" for name, seen in versions.items() if len(seen) > 1]:
         lines.append(f"The runs were made with different versions of {listed(mixed)}.")
     return lines
@@ -115,6 +116,8 @@ def _references(table: RunTable) -> Iterator[str]:
             yield f"{where(count)} are to {_REFERENCES[kind]}."
     if absolute := int(absolute_gaps(table).sum()):
         yield f"{where(absolute)} are absolute, because the reference is 0."
+    if any(isinstance(one.reference, tuple) for one in facts):
+        yield "Gaps are of the last objective, plus 100% or more for a level lost in earlier ones."
     if wrong := [one.name for one in facts if one.contradicted]:
         yield f"On {listed(wrong)}, a solution beats a bound that a run proved: one is wrong."
 

@@ -7,7 +7,7 @@ from functools import partial
 
 import numpy as np
 
-from pytest_heurbench.analysis.measures import absolute_gaps
+from pytest_heurbench.analysis.measures import absolute_gaps, equal_work
 from pytest_heurbench.analysis.overview import (
     Standing,
     cell_means,
@@ -20,9 +20,9 @@ from pytest_heurbench.analysis.records import new_records
 from pytest_heurbench.analysis.run_table import RunTable
 from pytest_heurbench.analysis.scaling import CONFIDENCE, ScalingFit
 from pytest_heurbench.errors import counted, listed
-from pytest_heurbench.gates.dominance_matrix import dominance_pairs
+from pytest_heurbench.gates.dominance_matrix import dominance_pairs, undecided_pairs
 from pytest_heurbench.report.content.cells import gap_figure, number_column, objective_cell
-from pytest_heurbench.report.content.charts import growth_fits
+from pytest_heurbench.report.content.charts import equal_work_note, growth_fits
 from pytest_heurbench.report.model import Cell, Table
 from pytest_heurbench.wording import TIMES, column_label, number_text, value_text
 
@@ -58,9 +58,11 @@ def summary_table(table: RunTable, *, detailed: bool = False) -> Table:
         costs = [one.mean_cost for one in rows]
         columns[column_label(of)] = number_column(costs, partial(value_text, of=of), sound)
         caption.append(f"The {column_label(of)} is a run's mean.")
-    if any(one.growth for one in rows):
-        columns["growth"] = [_growth(one.growth) for one in rows]
-    if any(one.growth and one.growth.model == "undecided" for one in rows):
+    # Beside true growth, that of a fixed number of evaluations would mislead.
+    fits = [None if equal_work(table, table.of(one.algorithm)) else one.growth for one in rows]
+    if any(fits):
+        columns["growth"] = list(map(_growth, fits))
+    if any(fit and fit.model == "undecided" for fit in fits):
         caption.append("A growth with ? may be polynomial or exponential.")
     if len(rows) > 1:
         caption.insert(0, "Lower is better, and the best is in bold.")
@@ -121,7 +123,7 @@ def scaling_table(table: RunTable) -> Table | None:
         f"Fits of T = c·nᵃ and T = c·bⁿ to the {measure}, with "
         f"{CONFIDENCE:.0%} intervals; c is the first's unless growth is exponential. Telling the "
         "two apart takes five sizes or more."
-    )
+    ) + equal_work_note(table, fits)
     for name, fit in fits.items():
         if len(fit.censored_sizes):
             sizes = listed(f"{size:g}" for size in fit.censored_sizes)
@@ -135,8 +137,11 @@ def dominance_table(table: RunTable) -> Table | None:
     if not table.has_objectives or len(table.algorithms) < 2:
         return None
     names, pairs = [one.algorithm for one in standings(table)], dominance_pairs(table)
+    undecided = undecided_pairs(table)
 
     def cell(a: str, b: str) -> Cell:
+        if frozenset((a, b)) in undecided:
+            return Cell("?", 0)
         if (a, b) in pairs:
             return Cell("+", 1, best=True, tone="good")
         return Cell("−", -1, tone="bad") if (b, a) in pairs else Cell("" if a == b else "·", 0)
@@ -147,7 +152,9 @@ def dominance_table(table: RunTable) -> Table | None:
         ["algorithm", *(f"({n})" for n in range(1, len(names) + 1))],
         rows,
         "A + says that the row's algorithm dominates the column's in quality (it is significantly "
-        "better, and its SQD is nowhere below), a − the reverse, and a dot neither.",
+        "better, and its SQD is nowhere below), a − the reverse, and a dot neither."
+        + " A ? is undecided here: assert_dominates decides it, or says why not."
+        * bool(undecided),
     )
 
 

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import re
-import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -11,6 +9,7 @@ from typing import Any
 
 from pytest_heurbench.analysis.run_table import RunTable
 from pytest_heurbench.errors import InputError
+from pytest_heurbench.file_names import file_stem
 from pytest_heurbench.report.content.catalogue import CLOSING, OPENING
 from pytest_heurbench.report.drawing.pictures import Easel, Picture
 from pytest_heurbench.report.mishaps import Mishaps
@@ -63,11 +62,9 @@ class Workshop:
             with self._mishaps.guarding(f"The figure {name!r} of {table.name!r}"):
                 figure = figure() if callable(figure) else figure
                 if figure is not None and not (isinstance(figure, Chart) and figure.empty):
-                    title = figure.section if isinstance(figure, Chart) else ""
+                    title = (figure.section if isinstance(figure, Chart) else "") or _FURTHER
                     shown = self._draw(table, str(name), figure)
-                    cards.setdefault(title or _FURTHER, Card(title or _FURTHER)).blocks.append(
-                        shown
-                    )
+                    cards.setdefault(title, Card(title)).blocks.append(shown)
         for section in sections:
             with self._mishaps.guarding(f"A section of {table.name!r}"):
                 section = section() if callable(section) else section
@@ -90,7 +87,7 @@ class Workshop:
                 card.blocks.append(self._draw(table, block.title, block))
 
     def _draw(self, table: RunTable, name: str, figure: Any) -> Shown:
-        stem = self._unused_stem(f"{_file_name(table.name)}_{_file_name(name)}")
+        stem = self._unused_stem(f"{file_stem(table.name)}_{file_stem(name)}")
         picture = self._easel.picture(figure, stem, table)
         self._folder.mkdir(exist_ok=True)
         for suffix, content in picture.files.items():
@@ -106,9 +103,3 @@ class Workshop:
             stem = f"{wanted}_{number}"
         self._stems.add(stem.lower())
         return stem
-
-
-def _file_name(name: str) -> str:
-    """Keep to what every file system, shell and ``\\includegraphics`` accepts."""
-    plain = unicodedata.normalize("NFKD", name).encode("ascii", "ignore").decode()
-    return re.sub(r"[^A-Za-z0-9]+", "_", plain)[:80].strip("_") or "unnamed"

@@ -4,13 +4,18 @@ from __future__ import annotations
 
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import pairwise
 
+from pytest_heurbench.file_names import file_stem
 from pytest_heurbench.report.model import Cell, Table
 
 # Points: the article class's column of two, its one-column text, and its two columns together.
 _COLUMN, _TEXT, _PAGE = 229, 345, 469
-_CHARACTER, _PADDING = 4.5, 8  # points, in \footnotesize
+# Points, in \footnotesize: three classes of characters, and the space between two columns.
+_NARROW, _USUAL, _WIDE, _PADDING = 3.1, 4.5, 7.0, 8
+_BOLD = 1.15
 _ROWS_A_FLOAT = 40
 _FLOATS_IN_WAITING = 12  # LaTeX stops with an error when too many wait for a page
 _SHRINK = (
@@ -53,15 +58,16 @@ def escape(text: str) -> str:
 
 def tables_latex(tables: Iterable[Table]) -> str:
     """Render tables as floats for ``\\input``. One too wide or long for a page is continued."""
-    floats = [part for table in tables for part in _floats(table)]
+    floats: list[str] = []
+    uses: Counter[str] = Counter()
+    for table in tables:
+        label = file_stem(table.title).lower().replace("_", "-")
+        uses[label] += 1
+        floats += _floats(table, label if uses[label] == 1 else f"{label}:{uses[label]}")
     for index in range(_FLOATS_IN_WAITING, len(floats), _FLOATS_IN_WAITING):
         floats[index] = "\\clearpage\n" + floats[index]
-    return (
-        "\n\n".join(
-            ["% Needs \\usepackage{booktabs}, and graphicx to shrink wide tables.", *floats]
-        )
-        + "\n"
-    )
+    opening = r"% Needs \usepackage{booktabs}, and graphicx to shrink wide tables."
+    return "\n\n".join([opening, *floats]) + "\n"
 
 
 def _replacement(match: re.Match[str]) -> str:
@@ -81,12 +87,9 @@ def _replacement(match: re.Match[str]) -> str:
     return rf"\ifdefined\Umathchar {text}\else{code}\fi{{}}" if text.isprintable() else code
 
 
-def _floats(table: Table) -> Iterator[str]:
-    widths = [
-        max(map(_width, [*_heading_lines(title), *(row[column].text for row in table.rows)]))
-        for column, title in enumerate(table.columns)
-    ]
-    caption = f"{table.title}. {table.caption}".strip()
+def _floats(table: Table, label: str) -> Iterator[str]:
+    widths = [_column_width(table, column) for column in range(len(table.columns))]
+    caption = rf"\caption{{{escape(f'{table.title}. {table.caption}')}}}\label{{tab:{label}}}"
     for columns in _column_groups(widths):
         width = sum(widths[column] for column in columns)
         kind = "table*" if width > _COLUMN else "table"
@@ -95,36 +98,45 @@ def _floats(table: Table) -> Iterator[str]:
             yield "\n".join([
                 rf"\begin{{{kind}}}[tp]",
                 r"\centering\footnotesize\setlength{\tabcolsep}{4pt}",
-                rf"\caption{{{escape(caption)}}}",
+                caption,
                 r"\smallskip",
                 *([*_SHRINK, *tabular[:-1], tabular[-1] + "}"] if width > _TEXT else tabular),
                 rf"\end{{{kind}}}",
             ])  # fmt: skip
-            caption = f"{table.title} (continued)."
+            caption = rf"\caption{{{escape(table.title)} (continued).}}"
+
+
+def _column_width(table: Table, column: int) -> float:
+    cells = {(row[column].text, row[column].best) for row in table.rows}
+    cells |= {(line, False) for line in _heading_lines(table.columns[column])}
+    return _PADDING + max(_width(text) * (_BOLD if bold else 1) for text, bold in cells)
 
 
 def _width(text: str) -> float:
-    wide = len(re.findall(r"[%±∞mwA-Z]|(?<=\d)e[-+]", text))
-    return _CHARACTER * (len(text) + 0.7 * wide) + _PADDING
+    narrow = len(re.findall(r"[][ .,:;()_fijlrst]", text))
+    wide = len(re.findall(r"[^][ .,:;()_/0-9a-ln-vx-z]|(?<=\d)e(?=[-+])", text))
+    return _NARROW * narrow + _WIDE * wide + _USUAL * (len(text) - narrow - wide)
 
 
 def _column_groups(widths: Sequence[float]) -> list[list[int]]:
-    """Split the columns into groups that fit the page, each led by the first column."""
+    """Split the columns evenly into the fewest groups that fit the page, each led by the first."""
+    rest = len(widths) - 1
     groups = [[0]]
-    for column in range(1, len(widths)):
-        if len(groups[-1]) > 1 and sum(widths[c] for c in (*groups[-1], column)) > _PAGE:
-            groups.append([0])
-        groups[-1].append(column)
+    for count in range(1, rest + 1):
+        starts = [1 + rest * number // count for number in range(count + 1)]
+        groups = [[0, *range(start, stop)] for start, stop in pairwise(starts)]
+        if all(len(own) == 2 or sum(widths[c] for c in own) <= _PAGE for own in groups):
+            break
     return groups
 
 
 def _heading_lines(title: str) -> list[str]:
-    """Break a long column title at its middlemost space."""
-    spaces = [match.start() for match in re.finditer(" ", title)]
-    if len(title) <= 10 or not spaces:
+    """Break a long column title after its middlemost space or underscore."""
+    breaks = [match.end() for match in re.finditer("[ _](?=.)", title)]
+    if len(title) <= 12 or not breaks:
         return [title]
-    middle = min(spaces, key=lambda position: abs(2 * position - len(title)))
-    return [title[:middle], title[middle + 1 :]]
+    middle = min(breaks, key=lambda position: abs(2 * position - len(title)))
+    return [title[:middle].rstrip(), title[middle:]]
 
 
 def _tabular(table: Table, rows: Sequence[Sequence[Cell]], columns: list[int]) -> list[str]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 import textwrap
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
 from pytest_heurbench.gates.comparison import AlgorithmComparison
@@ -23,7 +24,7 @@ def comparison_lines(
     """Return each verdict in full, except that many plain passes become one table."""
     passes = [c for c in compared if c.verdict.outcome == "passed" and not c.improved]
     tabled = passes if len(passes) > _MOST_IN_PROSE else []
-    lines = _table_of(tabled, with_experiment) if tabled else []
+    lines = _table_of(tabled) if tabled else []
     for result in compared:
         if result not in tabled:
             verdict = result.verdict
@@ -42,14 +43,16 @@ def folded_lines(sentences: Iterable[str]) -> list[str]:
     return [line.replace("\0", " ") for text in glued for line in wrapper.wrap(text)]
 
 
-def _table_of(passes: Sequence[AlgorithmComparison], with_experiment: bool) -> list[str]:
+def _table_of(passes: Sequence[AlgorithmComparison]) -> list[str]:
     rows: list[list[object]] = []
+    namesakes = Counter(result.algorithm for result in passes)
     for result in passes:
-        name = f"{result.experiment}: {result.algorithm}" if with_experiment else result.algorithm
+        is_unique = namesakes[result.algorithm] == 1
+        name = result.algorithm if is_unique else f"{result.experiment}: {result.algorithm}"
         rows += _rows(result, name)
     columns = ["algorithm", "mean gap", "95% interval", "on all", "on one", "time"]
     unreported = {f.reason: None for result in passes for f in result.findings.values() if f.reason}
-    caption = "On all, on one: the smallest detectable regression, on all instances or on one."
+    caption = "Smallest detectable regression: on all instances, and on one alone."
     return [
         f"Regression gates that passed ({len(passes)}), with the change in each:",
         *table_lines(Table("", columns, rows)),
