@@ -33,11 +33,13 @@ class Collected(msgspec.Struct, kw_only=True):
     plan: list[PlannedItem]
     share: list[ItemKey]  # the selected items that fall to this shard; without shards, all
     conditions: list[Conditions]  # of each item in the plan, but only when resuming
+    expected_to_fail: list[ItemKey]  # the items that are marked xfail, likewise
     gap_gates: list[GapGate]
     written_gates: list[str]  # node ids
     deselected_gates: int
     whole_files: list[str]  # test files whose every test was collected
     skipped_files: list[str]
+    outside_root: bool  # some node ids are not relative to the root directory
     machine: Machine
     sources: dict[str, str]
 

@@ -12,47 +12,14 @@ from pathlib import Path
 
 from pytest_heurbench.store.manifest import MANIFEST
 
-SCRIPTS = frozenset(
-    [
-        ".py",
-        ".jl",
-        ".r",
-        ".m",
-        ".js",
-        ".ts",
-        ".lua",
-        ".mzn",
-        ".mod",
-        ".toml",
-        ".yaml",
-        ".yml",
-        ".ini",
-        ".cfg",
-    ]
-)
-COMPILED = frozenset(
-    [
-        ".c",
-        ".cc",
-        ".cpp",
-        ".cxx",
-        ".h",
-        ".hh",
-        ".hpp",
-        ".cu",
-        ".pyx",
-        ".pxd",
-        ".rs",
-        ".go",
-        ".java",
-        ".kt",
-        ".scala",
-        ".cs",
-        ".f",
-        ".f90",
-        ".zig",
-    ]
-)
+SCRIPTS = frozenset({
+    ".py", ".jl", ".r", ".m", ".js", ".ts", ".lua", ".mzn", ".mod",
+    ".toml", ".yaml", ".yml", ".ini", ".cfg",
+})  # fmt: skip
+COMPILED = frozenset({
+    ".c", ".cc", ".cpp", ".cxx", ".h", ".hh", ".hpp", ".cu", ".pyx", ".pxd",
+    ".rs", ".go", ".java", ".kt", ".scala", ".cs", ".f", ".f90", ".zig",
+})  # fmt: skip
 _BINARIES = frozenset([".so", ".pyd", ".dll", ".dylib", ".exe", ".jar"])
 SKIPPED_FOLDERS = frozenset(["__pycache__", "node_modules", "site-packages", "CMakeFiles"])
 FOREIGN_MARKS = frozenset(["pyvenv.cfg", "conda-meta", "CACHEDIR.TAG", "CMakeCache.txt"])
@@ -81,13 +48,20 @@ def changed_sources(before: Mapping[str, str], after: Mapping[str, str]) -> list
     return [name for name, digest in after.items() if before.get(name, digest) != digest]
 
 
-def _files(root: Path) -> Iterator[str]:
+def walk_project(root: Path) -> Iterator[tuple[str, list[str], list[str]]]:
+    """Like ``os.walk``, without results, environments, caches and build trees."""
     for folder, folders, files in os.walk(root):
         is_results = MANIFEST in files and ".lock" in files
         if folder != str(root) and (is_results or not FOREIGN_MARKS.isdisjoint(folders + files)):
             folders.clear()
-            continue
-        folders[:] = sorted(f for f in folders if f[0] != "." and f not in SKIPPED_FOLDERS)
+        else:
+            folders[:] = sorted(set(folders) - SKIPPED_FOLDERS - {".git"})
+            yield folder, folders, files
+
+
+def _files(root: Path) -> Iterator[str]:
+    for folder, folders, files in walk_project(root):
+        folders[:] = [name for name in folders if name[0] != "."]
         yield from (f"{folder}{os.sep}{name}" for name in files if name[0] != ".")
 
 

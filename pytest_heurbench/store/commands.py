@@ -7,16 +7,16 @@ from collections.abc import Sequence
 from pathlib import Path
 
 _ONE_TIME_OPTIONS = ("--heurbench-out", "--heurbench-resume", "--heurbench-rerun")
+_PUTTING_OFF = ("--heurbench-no-gates", "--heurbench-no-report")
 
 
 def resume_command(command: Sequence[str], folder: Path | str, *, judging: bool = False) -> str:
     """Turn the command that made a folder into the one that continues it, or that judges it."""
-    dropped = (*_ONE_TIME_OPTIONS, "--heurbench-shard") if judging else _ONE_TIME_OPTIONS
+    options = (*_ONE_TIME_OPTIONS, "--heurbench-shard") if judging else _ONE_TIME_OPTIONS
+    flags = ("--heurbench", *(_PUTTING_OFF if judging else ()))
     words = [
         word
         for previous, word in zip(["", *command], command, strict=False)
-        if previous not in dropped
-        and word.partition("=")[0] not in dropped
-        and word not in (("--heurbench", "--heurbench-no-gates") if judging else ("--heurbench",))
+        if previous not in options and word.partition("=")[0] not in options and word not in flags
     ]
     return shlex.join([*words, f"--heurbench-resume={folder}"])

@@ -9,14 +9,13 @@ from pathlib import Path
 import msgspec
 
 from pytest_heurbench.errors import InputError, counted, listed
-from pytest_heurbench.plan import seeds_of
+from pytest_heurbench.plan import PlannedItem, seeds_of
 from pytest_heurbench.record import RunRecord
 from pytest_heurbench.store.code_version import changed_sources
 from pytest_heurbench.store.conditions import Conditions
 from pytest_heurbench.store.folder import StoredRuns, read_runs
 from pytest_heurbench.store.folder_writer import FolderWriter
 from pytest_heurbench.store.manifest import Manifest, read_manifest, write_manifest
-from pytest_heurbench.store.resume import merged_plan
 
 
 @dataclass
@@ -47,32 +46,30 @@ class Merge:
             )
         self.manifest.sources |= manifest.sources
         self.manifest.machines |= manifest.machines
-        self.manifest.plan = merged_plan(self.manifest.plan, manifest.plan)
+        self._add_plan(manifest.plan)
         self.manifest.invocations += manifest.invocations
         for experiment, bounds in manifest.corrected_bounds.items():
             self.manifest.corrected_bounds.setdefault(experiment, {}).update(bounds)
         self._folders.append(folder)
 
     def missing(self) -> list[str]:
-        """Name the shards and the planned runs that no folder holds."""
+        """Name the shards and the planned runs that no folder holds, and that were not skipped."""
+        calls = self.manifest.invocations
+        shards = {call.shard for call in calls if call.shard}
         lines = []
-        shards = {call.shard for call in self.manifest.invocations if call.shard}
-        lacking = {
-            f"{item.algorithm} on {item.instance}": count
-            for item in self.manifest.plan
-            if item.selected
-            and (
-                count := len(
-                    {*seeds_of(item.instance, item.seeds)} - {*self.stored.get(item.key, ())}
-                )
-            )
-        }
         for total in sorted({total for _, total in shards}):
-            absent = [f"{k}/{total}" for k in range(1, total + 1) if (k, total) not in shards]
-            if absent:
+            if absent := [f"{k}/{total}" for k in range(1, total + 1) if (k, total) not in shards]:
                 lines.append(f"Missing shards: {listed(absent, 20)}.")
+        skipped = {item for call in calls for item in call.skipped}
+        lacking = [
+            f"{item.algorithm} on {item.instance}"
+            for item in self.manifest.plan
+            if item.selected and item.key not in skipped
+            for _ in set(seeds_of(item.instance, item.seeds)) - {*self.stored.get(item.key, ())}
+        ]
         if lacking:
-            lines.append(f"Missing {counted(sum(lacking.values()), 'run')}: {listed(lacking, 10)}.")
+            names = listed(dict.fromkeys(lacking), 10)
+            lines.append(f"Missing {counted(len(lacking), 'run')}: {names}.")
         return lines
 
     def write(self, folder: Path) -> None:
@@ -93,6 +90,14 @@ class Merge:
             write_manifest(folder, self.manifest)  # last, so that half a merge is no folder
         finally:
             writer.close()
+
+    def _add_plan(self, plan: list[PlannedItem]) -> None:
+        """Plan the most that any folder planned, so that their order does not matter."""
+        joined = {item.key: item for item in self.manifest.plan}
+        for item in plan:
+            rivals = item, joined.get(item.key, item)
+            joined[item.key] = max(rivals, key=lambda rival: (rival.selected, rival.run_count))
+        self.manifest.plan = list(joined.values())
 
     def _add_runs(self, folder: Path, stored: StoredRuns) -> list[str]:
         clashes = []

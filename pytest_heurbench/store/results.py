@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from operator import attrgetter
 from pathlib import Path
 
 import msgspec
@@ -43,6 +44,7 @@ class Invocation(msgspec.Struct, kw_only=True, omit_defaults=True):
     dirty: bool | None = None
     shard: tuple[int, int] | None = None
     replaces: list[ItemKey] = []
+    skipped: list[ItemKey] = []  # by pytest, so a merge does not miss their runs
 
 
 @dataclass(kw_only=True)
@@ -56,6 +58,7 @@ class Results:
     folder: Path | None = None  # what RunRecord.files is relative to
     notes: list[str] = field(default_factory=list)  # for the summary, such as a torn last line
     # The algorithms of each experiment stored with these, which fixes their colours.
+    # They are in order of first appearance, so that one added later recolours no other.
     roster: list[list[str]] = field(default_factory=list)
 
     def by_experiment(self) -> dict[str, Results]:
@@ -75,7 +78,7 @@ class Results:
         for item in self.plan:
             parts[item.experiment].plan.append(item)
         roster = [
-            sorted({run.algorithm for run in part.records} | {i.algorithm for i in part.plan})
+            list(dict.fromkeys(map(attrgetter("algorithm"), [*part.plan, *part.records])))
             for part in parts.values()
         ]
         for part in parts.values():

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 
 from pytest_heurbench.errors import InputError, listed, unknown
-from pytest_heurbench.plan import ItemKey, PlannedItem
+from pytest_heurbench.plan import ItemKey, PlannedItem, seeds_of
 from pytest_heurbench.store.code_version import changed_sources
 from pytest_heurbench.store.conditions import Conditions
 from pytest_heurbench.store.folder import StoredRuns
@@ -44,6 +44,25 @@ def items_to_replace(
         for item in stored
         if item in outdated or {"all", item[1], item[1].partition("[")[0]}.intersection(rerun)
     ]
+
+
+def drop_unplanned_seeds(stored: StoredRuns, plan: Sequence[PlannedItem]) -> int:
+    """Take out the runs whose seeds the plan no longer has, and count them.
+
+    A lower count keeps the runs of a higher one: they are more of the same sample.
+    """
+    dropped = 0
+    for item in plan:
+        if runs := stored.get(item.key):
+            seeds = item.seeds
+            if isinstance(seeds, int):
+                seeds = max(seeds, 1 + max(run.repeat for run in runs.values()))
+            for seed in runs.keys() - seeds_of(item.instance, seeds):
+                del runs[seed]
+                dropped += 1
+            if not runs:
+                del stored[item.key]
+    return dropped
 
 
 def merged_plan(earlier: Sequence[PlannedItem], now: Sequence[PlannedItem]) -> list[PlannedItem]:

@@ -130,3 +130,11 @@ def test_each_invocation_is_recorded(pytester):
     first, second = manifest["invocations"]
     assert "--heurbench-out=out" in first["command"]
     assert "--heurbench-seeds=5" in second["command"]
+
+
+def test_other_seeds_replace_the_stored_ones_but_a_lower_count_keeps_them(pytester):
+    assert "toy: 24 runs" in said(resume(pytester, "--heurbench-seeds=2"))
+    toy(pytester, seeds=("seeds=4", "seeds=[1, 2, 3]"))
+    summary = said(resume(pytester, "--heurbench-rerun=none"))
+    assert "toy: 18 runs" in summary
+    assert "Left out: 24 stored runs" in summary

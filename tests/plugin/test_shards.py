@@ -5,7 +5,7 @@ from types import SimpleNamespace
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from suite_support import FAILING_GATE, measure, rows, said, toy
+from suite_support import FAILING_GATE, measure, resume, rows, said, toy
 
 from pytest_heurbench.cli import main
 from pytest_heurbench.plan import PlannedItem
@@ -75,7 +75,10 @@ def test_merged_shards_give_the_rows_and_verdicts_of_one_invocation(pytester, ca
     _, *command = shlex.split(capsys.readouterr().out.splitlines()[-1])
     assert contents(pytester, folders) == before
     assert len(list((pytester.path / "merged" / "files").rglob("*.json"))) == 24
-    pytester.runpytest(*command).assert_outcomes(passed=3, failed=1, deselected=6)
+    assert "--heurbench-no-report" not in command  # the shards put the report off until now
+    pytester.runpytest(*command, "--heurbench-no-report").assert_outcomes(
+        passed=3, failed=1, deselected=6
+    )
     assert rows(pytester, "merged") == rows(pytester, "serial")
 
 
@@ -91,7 +94,8 @@ def test_a_missing_shard_is_named_and_resuming_makes_its_runs(pytester, capsys):
     printed = capsys.readouterr()
     assert "Missing shards: 2/3" in printed.err
     assert "Missing 8 runs" in printed.err
-    pytester.runpytest(*shlex.split(printed.out.splitlines()[-1])[1:]).assert_outcomes(passed=5)
+    _, *command = shlex.split(printed.out.splitlines()[-1])
+    pytester.runpytest(*command, "--heurbench-no-report").assert_outcomes(passed=5)
 
 
 def test_equal_duplicates_merge_and_conflicting_ones_are_named(pytester, capsys, monkeypatch):
@@ -122,3 +126,24 @@ def test_merge_never_writes_into_an_input(pytester, target):
     before = contents(pytester, shards(pytester, [1], count=1))
     assert main(["merge", "s1", "-o", target]) == 2
     assert contents(pytester, ["s1"]) == before
+
+
+@pytest.mark.parametrize(("skipped", "code"), [("algorithm == 'absent'", 0), ("True", 1)])
+def test_skipped_items_fail_no_shard_and_no_merge(pytester, skipped, code):
+    pytester.makepyfile(f"""
+        import pytest
+        @pytest.mark.heuristic(instances=[1], seeds=2, algorithms=["absent", "present"])
+        def test_it(algorithm, run):
+            if {skipped}: pytest.skip()
+    """)
+    assert main(["merge", *shards(pytester, [1, 2], count=2), "-o", "merged"]) == 0
+    assert resume(pytester, folder="merged").ret == measure(pytester).ret == code
+
+
+def test_shards_with_different_seeds_lack_runs_in_either_order(pytester, capsys):
+    toy(pytester)
+    measure(pytester, "--heurbench-shard=1/2", "--heurbench-seeds=5", out="a")
+    measure(pytester, "--heurbench-shard=2/2", out="b")
+    for order in ("ab", "ba"):
+        assert main(["merge", *order, "-o", order]) == 1
+        assert "Missing 3 runs" in capsys.readouterr().err

@@ -10,7 +10,6 @@ import pytest
 
 from pytest_heurbench.errors import counted
 from pytest_heurbench.experiment import Experiment, experiments_of
-from pytest_heurbench.gates.verdict import Verdict
 from pytest_heurbench.plugin.control.judging import Judging
 from pytest_heurbench.plugin.control.regression import BaselineGates
 from pytest_heurbench.plugin.messages import Collected
@@ -35,7 +34,7 @@ class Closing:
         if self._folder is None:
             return []
         return [
-            "Stopped early: every finished run is stored, and no verdict is given. To go on:",
+            "Stopped early. Every finished run is stored. For the rest, and all the gates:",
             f"  {resume_command(self._command, self._shown(self._folder))}",
         ]
 
@@ -55,17 +54,13 @@ class Closing:
         if resumed:
             notes.append(f"Resumed: {counted(resumed, 'run')} came from earlier invocations.")
         lines = terminal_summary(experiments, notes) if experiments else []
-        lines += wrapped(self._on_gates(collected, verdicts))
+        lines += wrapped(self._on_gates(collected, judging))
         if baseline:
             lines += baseline.finish(
                 results, verdicts, runs_failed=runs_failed, interrupted=not completed
             )
         if self._folder is None:
             return lines
-        if completed:
-            self._config.hook.pytest_heurbench_experiments_finished(
-                config=self._config, experiments=experiments
-            )
         lines += publish(
             experiments,
             self._folder,
@@ -76,6 +71,10 @@ class Closing:
             full=self._settings.report and completed,
             formats=self._settings.figure_formats,
         )
+        if completed:
+            self._config.hook.pytest_heurbench_experiments_finished(
+                config=self._config, experiments=experiments
+            )
         lines.append(f"Results: {self._shown(self._folder)}")
         if (report := self._folder / "report.html").exists():
             lines.append(f"Report:  {self._shown(report)}")
@@ -91,12 +90,13 @@ class Closing:
             name: experiment for name, experiment in experiments.items() if len(experiment.table)
         }
 
-    def _on_gates(self, collected: Collected, verdicts: list[Verdict]) -> list[str]:
+    def _on_gates(self, collected: Collected, judging: Judging) -> list[str]:
         if shard := self._settings.shard:
             return [f"Shard {shard[0]} of {shard[1]}: the gates wait for heurbench merge."]
         if not self._settings.gates:
             return ["No gate was run: --heurbench-no-gates."]
-        outcomes = Counter(verdict.outcome for verdict in verdicts)
+        verdicts = judging.verdicts
+        outcomes = Counter([*(verdict.outcome for verdict in verdicts), *judging.excused.values()])
         counts = [f"{count} {outcome}" for outcome, count in outcomes.most_common()]
         if collected.deselected_gates:
             counts.append(f"{collected.deselected_gates} deselected")

@@ -45,6 +45,7 @@ class Controller:
         self._watched = False  # a hook wants to see each run at once
         self._gates_are_placed = False
         self._failed: set[str] = set()  # node ids
+        self._skipped: set[str] = set()
         self._collection_failed = False
         self._completed = False
         self._lines: list[str] = []
@@ -104,24 +105,25 @@ class Controller:
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         if report.failed:
-            self._failed.add(report.nodeid)
+            self._failed.add(without_group(report.nodeid))
+        elif report.skipped and not hasattr(report, "wasxfail"):
+            self._skipped.add(without_group(report.nodeid))
         self._catch_up()
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtestloop(self, session: pytest.Session) -> Generator[None, object, object]:
-        result = yield
+        try:
+            result = yield
+        except KeyboardInterrupt as stop:
+            if type(stop) is KeyboardInterrupt or not session.shouldfail:
+                raise
+            raise session.Failed(session.shouldfail) from None  # xdist's -x poses as Ctrl-C
         self._catch_up()
-        collected = self.intake.collected
-        if self._dry or collected is None:
-            return result
-        late = []
-        if not self._gates_are_placed and not self._collection_failed:  # xdist ran the rest
-            ids = collected.written_gates if self._settings.gates else []
-            late = self.gates(session, collect_late(session, ids))
-        if not session.testsfailed and (cause := self._why_nothing_was_measured(collected)):
-            late.append(GateItem.of(session, Judging.nothing_measured_gate(cause)))
-        run_late(session, late)
-        self._completed = True
+        if self._collection_failed and not self._config.option.continue_on_collection_errors:
+            raise session.Interrupted("errors during collection")  # as pytest does without xdist
+        if not self._dry and (collected := self.intake.collected):
+            self._run_late_gates(session, collected)
+            self._completed = True
         return result
 
     @pytest.hookimpl(trylast=True)  # after the cache plugin has written its last failures
@@ -130,15 +132,17 @@ class Controller:
         refused = isinstance(self.intake.problem, InputError)
         if self._dry or collected is None or refused:
             return
+        if exitstatus == pytest.ExitCode.OK and not self._completed:  # pytest.exit(returncode=0)
+            session.exitstatus = pytest.ExitCode.INTERRUPTED
         closing = Closing(self._config, self._settings, self._command, self._recorder.folder)
-        stopped_by_user = exitstatus == pytest.ExitCode.INTERRUPTED and not session.testsfailed
-        if self.intake.problem or stopped_by_user:
+        if self.intake.problem or not (self._completed or session.shouldfail):
             self._lines = closing.interrupted()
             return
         if self._completed:
             self._catch_up()
-        tests = {item.test for item in collected.plan}
-        run_failed = not tests.isdisjoint(map(without_group, self._failed))
+        skipped = self._skipped - self._failed
+        self._recorder.note_skipped([item.key for item in collected.plan if item.test in skipped])
+        run_failed = any(item.test in self._failed for item in collected.plan)
         failed = run_failed or self._collection_failed or bool(self._recorder.stored_failures)
         self._lines = closing.finished(
             collected,
@@ -163,8 +167,17 @@ class Controller:
     def covers(self, file: str) -> bool:
         """Say whether every heuristic test that this file has today is in the plan."""
         collected = self.intake.collected
-        whole = collected is not None and file in collected.whole_files
-        return whole or not (self._settings.root / file).exists()
+        assert collected is not None
+        deleted = not (collected.outside_root or (self._settings.root / file).exists())
+        return deleted or file in collected.whole_files
+
+    def _run_late_gates(self, session: pytest.Session, collected: Collected) -> None:
+        if not self._gates_are_placed:  # xdist ran the rest
+            ids = collected.written_gates if self._settings.gates else []
+            written = collect_late(session, ids, collected.outside_root)
+            run_late(session, self.gates(session, written))
+        if not session.testsfailed and (cause := self._why_nothing_was_measured(collected)):
+            run_late(session, [GateItem.of(session, Judging.nothing_measured_gate(cause))])
 
     def _why_nothing_was_measured(self, collected: Collected) -> str | None:
         if not any(item.selected for item in collected.plan):
@@ -172,7 +185,8 @@ class Controller:
                 "No run was selected, so nothing was measured. Mark a test with "
                 "@pytest.mark.heuristic, or check the paths, -k and -m."
             )
-        if collected.share and not (self.intake.resumed or self.intake.progress.durations()):
+        measured = self.intake.resumed or self.intake.progress.durations()
+        if not measured and not self._settings.shard:  # shards are judged together
             return "Every selected run was skipped, so nothing was measured. -rs shows why."
         return None
 

@@ -39,6 +39,7 @@ class Judging:
         self._verdicts: dict[str, list[Verdict]] = {}  # by the gate's node id
         self._subjects: dict[str, set[str]] = {}  # the experiments that each gate could read
         self._outcomes: dict[str, str] = {}
+        self.excused: dict[str, str] = {}  # written gates that were "skipped" or "xfailed"
 
     @cached_property
     def results(self) -> Results:
@@ -119,6 +120,8 @@ class Judging:
         self, item: pytest.Item, report: pytest.TestReport, call: pytest.CallInfo[None]
     ) -> None:
         """Take note of how a gate ended."""
+        if report.skipped and WRITTEN_GATE in item.stash:
+            self.excused[item.nodeid] = "xfailed" if hasattr(report, "wasxfail") else "skipped"
         if report.when == "call" or (report.when == "setup" and report.failed):
             if isinstance(item, GateItem):
                 self._subjects[item.nodeid] = {item.gate.experiment}

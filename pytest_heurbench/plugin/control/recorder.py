@@ -20,6 +20,8 @@ from pytest_heurbench.store.folder_writer import FolderWriter, runs_file_name
 from pytest_heurbench.store.manifest import MANIFEST, Manifest, read_manifest, write_manifest
 from pytest_heurbench.store.results import Invocation, Machine, Results
 
+_XFAILED = "XFailed"  # how the message of a run that called pytest.xfail() begins
+
 
 class Recorder:
     """Owns the folder. A dry one, for ``--collect-only``, reads it but writes nothing."""
@@ -31,6 +33,7 @@ class Recorder:
         self._writer: FolderWriter | None = None
         self._manifest = Manifest()
         self.stored_failures: list[RunRecord] = []  # of earlier invocations
+        self._has_unplanned_seeds = False
         if folder := settings.resume:
             if (folder / MANIFEST).exists():
                 self._writer = None if dry else FolderWriter(folder)
@@ -63,8 +66,11 @@ class Recorder:
             for item in replaced:
                 del stored[item]
             resume.correct_bounds(manifest, stored, conditions)
-            self._note_failures(settings.resume, stored, collected.share)
-        if not self._dry and (self._writer or any(item.selected for item in collected.plan)):
+            plan = resume.merged_plan(manifest.plan, collected.plan)
+            self._has_unplanned_seeds = bool(resume.drop_unplanned_seeds(stored, plan))
+            self._note_failures(settings.resume, stored, collected)
+        # A mistyped path or -k must not use up the folder.
+        if not self._dry and (self.folder or any(item.selected for item in collected.plan)):
             self._begin(collected, replaced)
         return {item: list(runs) for item, runs in stored.items()}
 
@@ -85,8 +91,13 @@ class Recorder:
         assert self._writer is not None
         self._writer.append(record, files)
 
+    def note_skipped(self, items: list[ItemKey]) -> None:
+        if items and self.folder:
+            self._manifest.invocations[-1].skipped = items
+            write_manifest(self.folder, self._manifest)
+
     def results(self, collected: Collected, covers: Callable[[str], bool]) -> Results:
-        """Read the runs back, as ``hb.load`` would, less those of items that left the suite."""
+        """Read the runs back, as ``hb.load`` would, less items and seeds that left the suite."""
         if self.folder is None:
             return Results(records=[], plan=collected.plan)
         manifest = self._manifest
@@ -97,21 +108,27 @@ class Recorder:
             for item in manifest.plan
             if item.key not in current and covers(item.test.partition("::")[0])
         }
-        if left_out := sum(len(stored.pop(item, ())) for item in gone):
-            notes.append(
-                f"Left out: {counted(left_out, 'stored run')} of items no longer collected."
-            )
         plan = [item for item in manifest.plan if item.key not in gone]
+        left_out = sum(len(stored.pop(item, ())) for item in gone)
+        if self._has_unplanned_seeds:
+            left_out += resume.drop_unplanned_seeds(stored, plan)
+        if left_out:
+            runs = counted(left_out, "stored run")
+            notes.append(f"Left out: {runs} of items or seeds no longer in the suite.")
         return replace(results_of(self.folder, manifest, stored, notes), plan=plan)
 
     def close(self) -> None:
         if self._writer:
             self._writer.close()
 
-    def _note_failures(self, folder: Path, stored: StoredRuns, share: list[ItemKey]) -> None:
-        selected = {item: dict(stored[item]) for item in share if item in stored}
-        runs = results_of(folder, self._manifest, selected, []).records
-        self.stored_failures = [run for run in runs if run.status in FAILS_THE_ITEM]
+    def _note_failures(self, folder: Path, stored: StoredRuns, collected: Collected) -> None:
+        must_pass = set(collected.share).difference(collected.expected_to_fail)
+        selected = {item: dict(runs) for item, runs in stored.items() if item in must_pass}
+        self.stored_failures = [
+            run
+            for run in results_of(folder, self._manifest, selected, []).records
+            if run.status in FAILS_THE_ITEM and not str(run.message).startswith(_XFAILED)
+        ]
 
     def _begin(self, collected: Collected, replaced: list[ItemKey]) -> None:
         settings, manifest = self._settings, self._manifest

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Generator, Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 import pytest
+from _pytest.skipping import evaluate_xfail_marks
 
 from pytest_heurbench.plan import seeds_of
 from pytest_heurbench.plugin.collecting import selection
@@ -64,9 +66,10 @@ class Runner:
     def pytest_collection_finish(self, session: pytest.Session) -> Generator[None, None, None]:
         # Here every plugin has had its turn at filtering and shuffling.
         broken = session.testsfailed and not session.config.option.continue_on_collection_errors
-        handles = [item for item in session.items if GAP_GATE in item.stash]
-        if session.items or not broken:
-            self._arrange(session, handles, stopping=bool(broken) and self._crew.mode == "no")
+        if not broken:
+            self._arrange(session)
+        elif self._crew.mode != "no":  # pytest alone stops at a collection error; xdist goes on
+            session.items[:] = []
         return (yield)
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
@@ -85,7 +88,8 @@ class Runner:
                 pytrace=False,
             )
 
-    def _arrange(self, session: pytest.Session, handles: list[pytest.Item], stopping: bool) -> None:
+    def _arrange(self, session: pytest.Session) -> None:
+        handles = [item for item in session.items if GAP_GATE in item.stash]
         written = [item for item in session.items if WRITTEN_GATE in item.stash]
         tests = without(session.items, [*handles, *written])
         selected = {item.stash[ENTRY].planned.key for item in tests if ENTRY in item.stash}
@@ -94,9 +98,6 @@ class Runner:
         if self._settings.shard:
             share = selection.shard_of(tests, *self._settings.shard)
             tests = without(tests, without(tests, share))
-        if stopping:  # pytest is about to report the collection errors and leave
-            session.items[:] = tests
-            return
         stored = self._link.announce(self._describe(session, tests, handles, written))
         if stored is None:
             session.items[:] = []
@@ -134,15 +135,20 @@ class Runner:
         # A node id or --lf may collect only a part of a file.
         partial = config.getoption("lf", False) or any("::" in arg for arg in config.args)
         whole = [] if partial else [name for name, how in self._files.items() if how == "passed"]
+        share = {item.stash[ENTRY].planned.key: item for item in tests if ENTRY in item.stash}
+        resuming = self._settings.resume is not None
+        paths = {item.path for item in session.items}
         return Collected(
             plan=[entry.planned for entry in entries],
-            share=[item.stash[ENTRY].planned.key for item in tests if ENTRY in item.stash],
-            conditions=list(_conditions(entries)) if self._settings.resume else [],
+            share=list(share),
+            conditions=list(_conditions(entries)) if resuming else [],
+            expected_to_fail=[key for key in share if resuming and _may_fail_anyhow(share[key])],
             gap_gates=[handle.stash[GAP_GATE] for handle in handles],
             written_gates=[without_group(item.nodeid) for item in written],
             deselected_gates=len(self._collection.gate_ids) - len(handles) - len(written),
             whole_files=whole,
             skipped_files=[name for name, how in self._files.items() if how == "skipped"],
+            outside_root=not all(path.is_relative_to(config.rootpath) for path in paths),
             machine=machine,
             sources=source_digests(self._settings.root),
         )
@@ -167,6 +173,14 @@ def _conditions(entries: list[Entry]) -> Iterable[Conditions]:
         )
         if following is None or following.case.instance is not instance:
             instance.release()
+
+
+def _may_fail_anyhow(item: pytest.Item) -> bool:
+    """Say whether an ``xfail`` mark applies that names no particular exception."""
+    with suppress(pytest.fail.Exception):  # a faulty condition, which the item's setup reports
+        mark = evaluate_xfail_marks(item)
+        return mark is not None and mark.raises is None
+    return False
 
 
 def _is_marked_unittest(item: pytest.Item) -> bool:
