@@ -108,7 +108,7 @@ class Command:
         return code
 
     def _sample(self, tree: ProcessTree, state: RunState) -> None:
-        self._peak = max(self._peak, tree.resident(), high_water_mark(tree.pid))
+        self._note_peak(max(tree.resident(), high_water_mark(tree.pid)), state)
         limit = state.case.memory_limit
         if limit is not None and self._peak > limit:
             state.ending = out_of_memory(self._peak, limit)
@@ -121,8 +121,13 @@ class Command:
         elif tree.has_leftovers():
             self._stop(tree, state)
         program.close()
-        self._peak = max(self._peak, program.peak_memory)
-        state.peak_memory = max(state.peak_memory or 0, self._peak) or None
+        self._note_peak(program.peak_memory, state)
+
+    def _note_peak(self, resident: int, state: RunState) -> None:
+        self._peak = max(self._peak, resident)
+        if resident > (state.given.program_peak or 0):
+            state.given.program_peak = resident
+            state.publish()
 
     def _stop(self, tree: ProcessTree, state: RunState) -> None:
         # An isolated run adopts these processes, and its clock counts them then.

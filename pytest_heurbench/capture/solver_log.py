@@ -57,7 +57,7 @@ class SolverLog:
         self._parse(self._unfinished_line, self._run.elapsed)
         if self._last is not None and state.tracer.best is None and state.tracer.found_late:
             # It kept the time itself, and printed its one result on the way out.
-            state.tracer.found_late, state.watches_budget = False, True
+            state.tracer.found_late = False
             self._run.record(objective=self._last)
         if "objective" in self._patterns and self._last is None:
             if not self._excused:

@@ -51,6 +51,7 @@ class Given(msgspec.Struct, omit_defaults=True, gc=False):
     feasible: bool = True
     soft_failure: str | None = None
     invalid: str | None = None  # the reason
+    program_peak: int | None = None  # resident bytes of its external programs
 
     @property
     def infeasible(self) -> str | None:
@@ -63,7 +64,7 @@ class RunState:
 
     watches_budget = False
     ending: Ending | None = None
-    peak_memory: int | None = None
+    peak_memory: int | None = None  # of an isolated process; external programs' takes its place
     network_facts: NetworkFacts | None = None
     mirror: Mirror | None = None  # under isolation: what the parent sees if this process dies
 
@@ -112,7 +113,8 @@ class RunState:
             seed=self.seed, repeat=self.repeat, status="ok", sense=given.sense,
             objective=objective, lb=given.lb, ub=given.ub, metrics=given.metrics or None,
             wall_time=self.clock.wall, cpu_time=max(self.clock.cpu, 0.0),
-            evaluations=self.tracer.count[0] or None, peak_memory=self.peak_memory,
+            evaluations=self.tracer.count[0] or None,
+            peak_memory=given.program_peak if self.logs else self.peak_memory,
             network=self.network_facts, size=instance.size, features=instance.features or None,
             known_lb=instance.lb, known_ub=instance.ub, fingerprint=instance.fingerprint,
             deterministic=case.deterministic, time_limit=case.time_limit,

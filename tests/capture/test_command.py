@@ -1,5 +1,7 @@
 """External solvers, with the C program of solver.c."""
 
+from functools import partial
+
 import pytest
 from capture_support import experiment, finished, linux_only, new_run, survivors
 
@@ -116,3 +118,23 @@ def test_a_killed_solver_leaves_its_best_and_its_log_in_the_results(pytester, so
     assert (record.status, record.objective) == ("timeout", 8)
     assert outcome.file(record, "solver.log") == b"cost 8\n"
     assert survivors(pytester.path / "pids") == []
+
+
+@linux_only
+def test_a_killed_program_keeps_its_own_peak_and_not_python_s(pytester, solver):
+    source = f"""
+        @pytest.mark.heuristic(instances=[1], seeds=1, time_limit=0.01)
+        def test_it(run): run.command([{str(solver)!r}, "hold", 10, "hang"])
+    """
+    (record,) = experiment(pytester, source).records
+    assert record.status == "timeout"
+    assert record.peak_memory == pytest.approx(10e6, abs=5e6)
+
+
+def test_a_late_only_result_counts_only_for_a_program_that_was_given_the_budget(solver):
+    def late(run, asks):
+        budget = ["say", run.remaining] if asks else []
+        run.command([solver, *budget, "sleep", 200, "say", "cost 5"], objective=COST)
+
+    records = [finished(partial(late, asks=asks), time_limit=0.01) for asks in (True, False)]
+    assert [(r.status, r.objective) for r in records] == [("ok", 5), ("timeout", None)]

@@ -2,6 +2,8 @@
 
 import random
 import shlex
+import sys
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -295,3 +297,22 @@ def test_a_debugger_gets_the_failing_run_in_process_with_its_fixtures(pytester):
         "--pdbcls=debugger:Debugger",
     )
     assert "stopped at 2 ['open']" in outcome.output
+
+
+def test_pytorch_is_seeded_and_restored_if_it_is_imported(pytester, monkeypatch):
+    generator = random.Random(0)
+    torch = SimpleNamespace(
+        manual_seed=generator.seed,
+        get_rng_state=generator.getstate,
+        set_rng_state=generator.setstate,
+        rand=generator.random,
+    )
+    monkeypatch.setitem(sys.modules, "torch", torch)
+    source = """
+        import torch
+        @pytest.mark.heuristic(instances=[1], seeds=[1, 2])
+        def test_it(run): run.record(objective=torch.rand())
+    """
+    objectives = [record.objective for record in experiment(pytester, source).records]
+    assert objectives == [random.Random(seed).random() for seed in (1, 2)]
+    assert generator.random() == random.Random(0).random()

@@ -119,8 +119,7 @@ class Child:
 
     def _note_peak(self, state: RunState) -> None:
         peak, limit = self._peak.read(), self._case.memory_limit
-        if not state.logs:  # a run with commands has their peak
-            state.peak_memory = peak or None
+        state.peak_memory = peak or None
         if limit is not None and peak > limit:  # too briefly for the parent to see
             state.ending = out_of_memory(peak, limit)
             state.given.objective = None
