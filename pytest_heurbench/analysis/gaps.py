@@ -119,6 +119,8 @@ def gap_range(
     proven = components(facts.proven)[0] if usable and facts.proven is not None else -sign * np.inf
     if sign * proven >= sign * best:  # proven optimal, up to rounding
         exact = np.maximum(gaps(objectives, proven, sign), 0.0)
+        if facts.absolute:  # in the unit of `gap`, though the runs beat its reference of 0
+            exact *= abs(proven) or 1
         return exact, exact
     excess = to_best * (abs(best) or 1)
     if facts.absolute:

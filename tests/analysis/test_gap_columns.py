@@ -4,7 +4,7 @@ import math
 from fractions import Fraction
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from support import record, table
 
@@ -31,6 +31,7 @@ def mirrored(sign, values, proven, known):
 
 
 @settings(max_examples=300)
+@example(1, -2, 2, [0, 1])
 @given(SIGNS, SMALL, st.integers(0, 6), st.lists(st.integers(0, 12), min_size=1, max_size=3))
 def test_the_range_holds_the_true_gap_of_every_possible_optimum(sign, proven, width, excesses):
     known, values = proven + width, [proven + excess for excess in excesses]

@@ -15,7 +15,7 @@ from support import record
 
 import pytest_heurbench as hb
 from pytest_heurbench.experiment import experiments_of
-from pytest_heurbench.report.content.catalogue import KINDS
+from pytest_heurbench.report.content.catalogue import KINDS, figures
 from pytest_heurbench.report.drawing.canvas import draw_chart, render
 from pytest_heurbench.report.drawing.scales import drawable, scales_of
 from pytest_heurbench.report.style import Styles
@@ -185,6 +185,12 @@ def test_an_algorithm_looks_the_same_everywhere():
     assert len({(style.colour, style.dashes) for style in styles}) == 12
 
 
+def test_an_algorithm_added_later_recolours_no_other():
+    before, after = (only(study(names)).plot("sqd").axes[0] for names in (["m", "z"], list("mza")))
+    for name in "mz":
+        assert curve(before, name).get_color() == curve(after, name).get_color()
+
+
 def test_plot_draws_on_the_callers_axes():
     experiment, figure = only(study()), Figure()
     axes = figure.subplots(2, 2)
@@ -249,3 +255,10 @@ def test_any_numbers_can_be_drawn(points, log):
 def test_a_chart_refuses_series_of_unequal_length():
     with pytest.raises(hb.InputError, match="one length"):
         hb.Chart("").panel().line("a", [1, 2], [1])
+
+
+@pytest.mark.parametrize(("instances", "drawn"), [(3, False), (4, True)])
+def test_the_report_omits_a_critical_difference_that_no_ranks_could_reach(instances, drawn):
+    # For two algorithms it is 1.96 / √instances, and their ranks differ by 1 at most.
+    chart = figures(only(study(2, instances)).table)["critical_difference"]()
+    assert chart.empty != drawn
