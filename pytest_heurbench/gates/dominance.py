@@ -15,7 +15,12 @@ from pytest_heurbench.analysis.samples import Block, Sample, blocks_of, merge_ti
 from pytest_heurbench.analysis.worsening import rank_p, smallest_rank_p
 from pytest_heurbench.errors import InputError, counted, listed, unknown
 from pytest_heurbench.gates.limits import refusal, require_number
-from pytest_heurbench.gates.measures import outcome_values, time_values
+from pytest_heurbench.gates.measures import (
+    not_deterministic,
+    outcome_values,
+    time_values,
+    varying_instances,
+)
 from pytest_heurbench.gates.timing import untrusted_times
 from pytest_heurbench.gates.verdict import ALPHA, Verdict
 from pytest_heurbench.wording import column_label, digits_apart, gap_text, time_text
@@ -40,8 +45,8 @@ def dominance_verdict(
     duel = _Duel(table, a, b, alpha, f"{a} {'strictly ' * (kind == 'strict')}dominates {b}")
     if not table.has_objectives:
         return duel.refuse("No run recorded an objective. Call run.record(objective=...).")
-    if unequal := duel.unequal_instances():
-        return duel.refuse(unequal)
+    if obstacle := duel.unequal_instances() or duel.false_determinism():
+        return duel.refuse(obstacle)
     if kind == "strict":
         return _strict(duel, tolerance)
     if duel.both_deterministic:
@@ -52,8 +57,8 @@ def dominance_verdict(
 def better_verdict(table: RunTable, a: str, b: str, *, alpha: float = ALPHA) -> Verdict:
     """Judge whether ``a`` is significantly better in quality or time, and worse in neither."""
     duel = _Duel(table, a, b, alpha, f"{a} is better than {b}")
-    if unequal := duel.unequal_instances():
-        return duel.refuse(unequal)
+    if obstacle := duel.unequal_instances() or duel.false_determinism():
+        return duel.refuse(obstacle)
     # Either of two wins passes, so each gets half of alpha.
     aspects = {"quality": duel.quality_p()} if table.has_objectives else {}
     details = [duel.mean_gaps()] if table.has_objectives else []
@@ -130,6 +135,13 @@ class _Duel:
             f"Only one of the two ran on {listed(n for n in self.table.instances if n in lone)}. "
             "Give both the same instances, or narrow the experiment with where()."
         )
+
+    def false_determinism(self) -> str | None:
+        """Object to a literal comparison if an algorithm's repeats differ."""
+        for name in self.cells if self.both_deterministic else ():
+            if varying := varying_instances(self.table, name):
+                return not_deterministic(name, varying)
+        return None
 
     def samples(self, values: Floats, **options: Any) -> list[Sample]:
         return [

@@ -14,7 +14,7 @@ from pytest_heurbench.analysis.effects import finite_mean
 from pytest_heurbench.analysis.gaps import Floats
 from pytest_heurbench.analysis.measures import absolute_gaps, finished
 from pytest_heurbench.analysis.run_table import RunTable
-from pytest_heurbench.analysis.samples import Block, Sample, blocks_of, sample_of
+from pytest_heurbench.analysis.samples import Block, Sample, blocks_of, merge_ties, sample_of
 from pytest_heurbench.analysis.traces import traces_of
 from pytest_heurbench.errors import listed
 from pytest_heurbench.gates.comparison import MeasureName
@@ -94,6 +94,12 @@ def _quality(match: Match) -> Measure:
     if match.deterministic and (varying := [s.instance for b in blocks for s in b if s.scatters]):
         return Measure(name, refusal=not_deterministic(match.algorithm, varying))
     return Measure(name, blocks, deterministic=match.deterministic, exact=match.deterministic)
+
+
+def varying_instances(table: RunTable, algorithm: str) -> list[str]:
+    """Return the instances on which an algorithm's results differ by more than rounding."""
+    values, cells = outcome_values(table), table.cells(algorithm)
+    return [name for name, runs in cells.items() if len(set(merge_ties(values[runs], 1.0))) > 1]
 
 
 def not_deterministic(algorithm: str, instances: Iterable[str]) -> str:

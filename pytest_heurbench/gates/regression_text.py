@@ -84,7 +84,7 @@ def _detectable(finding: Finding) -> str:
     if finding.exact:
         return "Compared exactly: any rise beyond the tolerance fails."
     if least is None:
-        return "The baseline has no spread, so there is no smallest detectable regression to give."
+        return "The baseline has no spread, so it gives no smallest detectable regression."
     quantity = "" if finding.measure == "quality" else f" in {QUANTITY[finding.measure]}"
     return (
         f"Smallest detectable regression{quantity}: {change_text(finding, least.everywhere)} on "
@@ -179,6 +179,10 @@ def _headline(finding: Finding, advice: Advice) -> str:
     """Word a pass."""
     if finding.unchanged and finding.measure == "quality":
         return f"Every result equals {advice.against}'s."
+    if finding.measure == "failures" and not any(
+        row.old_failed or row.new_failed for row in finding.instances
+    ):
+        return "No run failed on either side, and there are no objectives to compare."
     if finding.improved:
         return f"Improved: {_figures(finding)}."
     opening = "No" if finding.exact else "Not significantly"

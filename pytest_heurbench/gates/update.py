@@ -6,9 +6,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from pytest_heurbench.analysis.run_table import RunTable
-from pytest_heurbench.analysis.samples import merge_ties
 from pytest_heurbench.errors import InputError, counted, listed
-from pytest_heurbench.gates.measures import not_deterministic, outcome_values
+from pytest_heurbench.gates.measures import not_deterministic, varying_instances
 from pytest_heurbench.plan import ItemKey
 from pytest_heurbench.record import FAILS_THE_ITEM, RunRecord
 from pytest_heurbench.store.baseline import runs_by_item
@@ -66,8 +65,6 @@ def updated(old: Results, head: Results, vanished: Mapping[ItemKey, bool]) -> Up
 def _require_determinism(records: list[RunRecord]) -> None:
     for name, part in Results(records=records).by_experiment().items():
         table = RunTable(name, part)
-        values = outcome_values(table)
         for algorithm in table.algorithms:
-            cells = table.cells(algorithm).items()
-            if varying := [i for i, runs in cells if len(set(merge_ties(values[runs], 1.0))) > 1]:
+            if varying := varying_instances(table, algorithm):
                 raise InputError(not_deterministic(algorithm, varying))

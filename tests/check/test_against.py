@@ -1,6 +1,7 @@
 """``heurbench check --against``, from the command line to the verdict."""
 
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -172,6 +173,18 @@ def test_a_solver_that_was_installed_beforehand_is_refused(project, capfd, monke
     assert f"the sides may share it: {installed}." in said
     build = 'mkdir -p "$HEURBENCH_BUILT/bin" && install main.c "$HEURBENCH_BUILT/bin/solve"'
     assert check(capfd, "--against", "main", "--build", build)[0] == 0
+
+
+@pytest.mark.skipif(sys.platform != "linux" or not shutil.which("cc"), reason="needs cc on Linux")
+def test_a_library_that_was_installed_beforehand_is_refused(project, capfd):
+    installed = project.top.parent / "libcost.so"
+    project.write("cost.c", "int cost(void) { return 1; }")
+    subprocess.run(["cc", "-shared", "cost.c", "-o", installed], check=True)
+    project.write("conftest.py", f"import ctypes; ctypes.CDLL({str(installed)!r})")
+    project.commit()
+    code, said = check(capfd, "--against", "main", "--build", "cc -shared cost.c -o libcost.so")
+    assert code == 2
+    assert f"the sides may share it: {installed}." in said
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="sends POSIX signals")

@@ -45,6 +45,13 @@ def test_being_a_little_worse_on_every_seed_is_no_tie():
     assert duel(a, b).assert_dominates("a", "b", ties=True, tolerance=0.005).outcome == "passed"
 
 
+def test_repeats_that_differ_are_not_compared_literally():
+    experiment = duel({"x": [101, 130]}, {"x": [110]}, deterministic="ab")
+    for gate in (experiment.assert_dominates, experiment.assert_better):
+        with pytest.raises(hb.CannotJudge, match="a is declared deterministic, but is not"):
+            gate("a", "b")
+
+
 def test_crossing_curves_name_the_more_dispersed():
     experiment = duel(noisy(30, 109, spread=5), noisy(30, stream=1, spread=0.5))
     for names in ("ab", "ba"):

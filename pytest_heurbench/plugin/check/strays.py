@@ -38,7 +38,6 @@ class Strays:
         self._file = Path(order.receipt + STRAYS)
         self._products = set(order.products)
         self._started = Path(redirect.tree, ".git").stat().st_mtime  # when the worktree was made
-        self._pythons_own = {*_libraries(), os.path.realpath(sys.executable)}
         start = subprocess.Popen.__init__
 
         # An audit hook would do this too, but it slows calls as common as id().
@@ -75,7 +74,9 @@ class Strays:
     def _is_installed_copy(self, path: Path) -> bool:
         """Say whether a program or library has the name of one of ours, and predates the check."""
         real = os.path.realpath(path)
-        if path.name.partition(".")[0] not in self._products or real in self._pythons_own:
+        if path.name.partition(".")[0] not in self._products or real == os.path.realpath(
+            sys.executable
+        ):
             return False
         # The redirect keeps Python packages apart, and the system's own tools are no copies.
         elsewhere = (self._redirect.tree, self._redirect.built, *_SYSTEM_FOLDERS)
