@@ -31,6 +31,7 @@ _VALUES = {
     "-rerun": ("NAMES", "on resuming, the algorithms to run afresh: a,b or all or none"),
     "-shard": ("K/N", "run the K-th of N shares of the items; gates wait for heurbench merge"),
 }
+_PATH_OPTIONS = ("--heurbench-out", "--heurbench-baseline", "--heurbench-resume")
 _INI = {
     "results": (".heurbench", "the folder in which new results folders are made"),
     "baseline": ("", "the baseline, which must then exist (default: heurbench-baseline.json)"),
@@ -54,6 +55,24 @@ def pytest_addhooks(pluginmanager: pytest.PytestPluginManager) -> None:
     from pytest_heurbench import hookspecs
 
     pluginmanager.add_hookspecs(hookspecs)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_cmdline_main(config: pytest.Config) -> int | None:
+    """Start again with ``--heurbench-resume=DIR`` for ``--heurbench-resume DIR``, and the like.
+
+    pytest chooses the root directory before it knows our options, and takes such a path for a
+    place with tests. One outside the project would cost it its settings and its baseline.
+    """
+    call = config.invocation_params
+    words: list[str] = []
+    for word in map(str, call.args):
+        is_path = words and words[-1] in _PATH_OPTIONS
+        if is_path and not (call.dir / word).resolve().is_relative_to(call.dir):
+            words[-1] += f"={word}"
+        else:
+            words.append(word)
+    return pytest.main(words, call.plugins) if len(words) < len(call.args) else None
 
 
 def pytest_configure(config: pytest.Config) -> None:

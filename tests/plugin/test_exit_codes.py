@@ -1,7 +1,7 @@
 """No way to end passes unjudged, and workers change no exit code."""
 
 import pytest
-from suite_support import FAILING_GATE, TOY, measure, resume, said, toy
+from suite_support import FAILING_GATE, QUIET, TOY, measure, resume, said, toy
 
 both_ways = pytest.mark.parametrize("workers", ["-n0", "-n1"])
 
@@ -44,6 +44,14 @@ def test_no_plugin_drops_a_gate_that_the_workers_selected(pytester):
     toy(pytester, extra=FAILING_GATE)
     pytester.makeconftest("def pytest_collection_modifyitems(items): del items[:2]")
     assert "test_poor_is_close - " in said(measure(pytester, "-n1"))
+
+
+@both_ways
+def test_a_separate_path_elsewhere_does_not_move_the_root(pytester, tmp_path, workers):
+    toy(pytester)
+    pytester.makeini("[pytest]\npython_functions = test_solve test_good")
+    pytester.runpytest("--heurbench-out", tmp_path, *QUIET, workers).assert_outcomes(passed=8)
+    pytester.runpytest("--heurbench-resume", tmp_path, *QUIET).assert_outcomes(passed=2)
 
 
 def test_a_mistyped_path_leaves_the_folder_free(pytester):
