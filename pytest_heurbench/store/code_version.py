@@ -13,13 +13,14 @@ from pathlib import Path
 from pytest_heurbench.store.manifest import MANIFEST
 
 SCRIPTS = frozenset({
-    ".py", ".jl", ".r", ".m", ".js", ".ts", ".lua", ".mzn", ".mod",
+    ".py", ".jl", ".r", ".m", ".js", ".ts", ".lua", ".mzn", ".mod", ".sh",
     ".toml", ".yaml", ".yml", ".ini", ".cfg",
 })  # fmt: skip
 COMPILED = frozenset({
     ".c", ".cc", ".cpp", ".cxx", ".h", ".hh", ".hpp", ".cu", ".pyx", ".pxd",
     ".rs", ".go", ".java", ".kt", ".scala", ".cs", ".f", ".f90", ".zig",
 })  # fmt: skip
+_BUILD_FILES = ("Makefile", "makefile", ".mk", "CMakeLists.txt", ".cmake", "meson.build")
 _BINARIES = frozenset([".so", ".pyd", ".dll", ".dylib", ".exe", ".jar"])
 SKIPPED_FOLDERS = frozenset(["__pycache__", "node_modules", "site-packages", "CMakeFiles"])
 FOREIGN_MARKS = frozenset(["pyvenv.cfg", "conda-meta", "CACHEDIR.TAG", "CMakeCache.txt"])
@@ -29,7 +30,8 @@ MOST_FILES = 200_000  # looked at under the root; imported modules count whereve
 def source_digests(root: Path) -> dict[str, str]:
     """Return a digest of each source file, by its path from ``root``."""
     found = list(islice(_files(root), MOST_FILES))
-    sources = {path for path in found if _suffix(path) in SCRIPTS | COMPILED}
+    suffixes = SCRIPTS | COMPILED
+    sources = {path for path in found if _suffix(path) in suffixes or path.endswith(_BUILD_FILES)}
     # Two builds of one source differ, so programs count only where their sources are not here.
     if not any(_suffix(path) in COMPILED for path in sources):
         sources.update(path for path in found if is_program(path))

@@ -38,7 +38,7 @@ class Merge:
         if edited := changed_sources(self.manifest.sources, manifest.sources):
             self.conflicts.append(
                 f"{folder} was made by other code than {earlier}: {listed(edited)} differ. "
-                "Run it again from the same version."
+                "Resume the outdated ones from the present code, with --heurbench-rerun."
             )
         if clashes := self._add_runs(folder, stored):
             self.conflicts.append(

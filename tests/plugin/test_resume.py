@@ -44,6 +44,14 @@ def test_changed_sources_stop_it_and_are_named(pytester, workers):
     assert (pytester.path / "out" / "manifest.json").read_bytes() == manifest
 
 
+@pytest.mark.parametrize("name", ["Makefile", "CMakeLists.txt", "solve.sh"])
+def test_build_files_and_wrappers_are_sources(pytester, name):
+    (pytester.path / name).write_text("-O0")
+    assert resume(pytester).ret == 0
+    (pytester.path / name).write_text("-O3")
+    assert f"Changed sources: {name}" in said(resume(pytester))
+
+
 def test_other_line_ends_and_new_files_are_no_change(pytester):
     source = pytester.path / "test_toy.py"
     source.write_bytes(source.read_bytes().replace(b"\n", b"\r\n"))
