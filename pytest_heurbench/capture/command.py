@@ -41,9 +41,9 @@ class Command:
         argv: Sequence[object],
         cwd: str | os.PathLike[str] | None,
         env: Mapping[str, str] | None,
-        exit_codes: Sequence[int],
+        exit_codes: int | Sequence[int],
     ) -> None:
-        if isinstance(argv, str | bytes | os.PathLike) or not argv:
+        if isinstance(argv, str | bytes | os.PathLike) or not len(argv):
             raise InputError(
                 f"run.command uses no shell, so it takes a list of words, not {argv!r}. "
                 'For example: ["./solver", "--seed", run.seed].'
@@ -52,7 +52,8 @@ class Command:
             os.fsdecode(word) if isinstance(word, bytes | os.PathLike) else str(word)
             for word in argv
         ]
-        self._cwd, self._exit_codes = cwd, exit_codes
+        self._cwd = cwd
+        self._exit_codes = [exit_codes] if isinstance(exit_codes, int) else exit_codes
         self._env = {**os.environ, **_PLAIN_OUTPUT, **{k: str(v) for k, v in (env or {}).items()}}
         self._peak = 0
         WATCHDOG.start()

@@ -185,7 +185,7 @@ class Run:
         *,
         cwd: str | os.PathLike[str] | None = None,
         env: Mapping[str, str] | None = None,
-        exit_codes: Sequence[int] = (0,),
+        exit_codes: int | Sequence[int] = 0,
         no_solution: Pattern | None = None,
     ) -> CommandResult:
         """Run a program without a shell, and trace the lines of its output that match.

@@ -78,7 +78,8 @@ class SolverLog:
         for line in _COLOUR.sub("", lines.decode(errors="replace")).splitlines():
             found = {}
             for name, pattern in self._patterns.items():
-                if match := pattern.search(line):
+                match = pattern.search(line)
+                if match and (any(match.groups()) or not pattern.groups):  # a group may be optional
                     found[name] = _number(name, match)
             if found:
                 self._last = found.get("objective", self._last)

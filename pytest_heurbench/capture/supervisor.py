@@ -73,7 +73,7 @@ class Supervisor:
         """Give the parent's copy of the last run its best so far, its times and its ending."""
         self._mirror.restore(state)
         state.clock.wall, state.clock.cpu = self._times
-        state.peak_memory = self.peaks.get(self.last_number)
+        state.peak_memory = self.peaks.get(self.last_number) or None
         state.ending = self.ending
 
     def _must_end(self) -> bool:

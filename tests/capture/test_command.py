@@ -39,6 +39,12 @@ def test_cpu_time_and_peak_memory_are_the_program_s(solve, megabytes):
     assert 0.1 <= record.cpu_time <= record.wall_time - 0.05
 
 
+def test_a_line_may_match_without_its_number_and_one_exit_code_will_do(solve):
+    steps = ["say", "cost - bound 1", "say", "cost 4 bound 2", "exit", 10]
+    record, _ = solve(*steps, objective=r"cost (?:(\d+)|-)", lb=r"bound (\d+)", exit_codes=10)
+    assert (record.status, record.trace.objective, record.lb) == ("ok", [None, 4], 2)
+
+
 def test_a_flood_is_read_to_its_last_line_and_kept_in_part(solve, monkeypatch):
     monkeypatch.setattr("pytest_heurbench.capture.attachments.LOG_END_BYTES", 1000)
     record, log = solve("flood", 20_000, objective=COST)

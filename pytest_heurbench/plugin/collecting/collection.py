@@ -20,7 +20,7 @@ from pytest_heurbench.plugin.messages import GapGate
 from pytest_heurbench.plugin.settings import Settings
 from pytest_heurbench.record import Sense
 
-_PAIR = "heurbench_pair"  # a parameter that no test requests, so every test gets its items
+PAIR = "heurbench_pair"  # a parameter that no test requests, so every test gets its items
 _RUN_FIXTURES = ("instance", "algorithm", "run", "network")
 _MOST_BASELINE_SEEDS = 40
 _DETERMINISM_CHECKS = 3
@@ -87,8 +87,8 @@ class Collection:
                 given = {"instance": instance, "algorithm": algorithm}
                 values.append([(name, instance), *map(given.get, requested)])
                 ids.append(f"{name}-{instance.name}" if marker.algorithms else instance.name)
-        metafunc.fixturenames.append(_PAIR)
-        metafunc.parametrize([_PAIR, *requested], values, ids=ids)
+        metafunc.fixturenames.append(PAIR)
+        metafunc.parametrize([PAIR, *requested], values, ids=ids)
         self._making = marker
 
     def pytest_make_parametrize_id(self, val: object, argname: str) -> str | None:
@@ -108,7 +108,7 @@ class Collection:
         if (
             marker is None
             or not hasattr(made[0], "callspec")
-            or _PAIR not in made[0].callspec.params
+            or PAIR not in made[0].callspec.params
         ):
             return made
         with _as_collection_error(made[0].originalname):
@@ -119,8 +119,8 @@ class Collection:
 
     def _enter(self, item: pytest.Function, marker: Marker) -> tuple[str, str]:
         """Add an item to the plan. Return its algorithm's name with and without the variant."""
-        base, instance = cast(tuple[str, Instance], item.callspec.params[_PAIR])
-        ours = {_PAIR, *_RUN_FIXTURES} - (set() if marker.algorithms else {"algorithm"})
+        base, instance = cast(tuple[str, Instance], item.callspec.params[PAIR])
+        ours = {PAIR, *_RUN_FIXTURES} - (set() if marker.algorithms else {"algorithm"})
         parameters = {k: v for k, v in item.callspec.params.items() if k not in ours}
         algorithm = variant_name(base, parameters, "-".join(item.callspec._idlist[1:]))
         experiment = marker.experiment or default_experiment(item)

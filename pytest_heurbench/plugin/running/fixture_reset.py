@@ -10,6 +10,8 @@ from collections.abc import Iterator
 
 import pytest
 
+from pytest_heurbench.plugin.collecting.collection import PAIR
+
 __tracebackhide__ = True
 
 # Their fixtures undo nothing that would outlast a process.
@@ -22,7 +24,7 @@ def own_parameters(item: pytest.Function) -> list[str]:
     return [
         name
         for name in item.callspec.params
-        if name != "heurbench_pair" and definitions[name][-1].scope == "function"
+        if name != PAIR and definitions[name][-1].scope == "function"
     ]
 
 

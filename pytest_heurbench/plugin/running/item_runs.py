@@ -14,6 +14,7 @@ from pytest_heurbench.capture.budget import is_budget_spent
 from pytest_heurbench.capture.run import Run
 from pytest_heurbench.capture.seeding import seed_globals
 from pytest_heurbench.capture.state import RunState
+from pytest_heurbench.plugin.collecting.collection import PAIR
 from pytest_heurbench.plugin.running import fixture_reset
 from pytest_heurbench.plugin.running.failures import Failure, Failures, failure_of, stops_the_item
 from pytest_heurbench.plugin.running.job import Job
@@ -52,7 +53,9 @@ class ItemRuns:
         """Take the place of ``item.setup`` in pytest's setup phase."""
         self._run = run = self._new_run(next(iter(self.job.seeds)))
         try:
-            self.arguments.renew(run)
+            values = self.arguments.renew(run)
+            if not self.resets:  # no fixture asks for them, so spare pytest making fixtures of them
+                self.item.funcargs.update(values, **{PAIR: None})
             self._build_fixtures()
         except BaseException as error:
             unstored = self.job.deliver is None or self.item.config.getoption("setuponly", False)
