@@ -25,6 +25,7 @@ def test_rastrigin_is_zero_at_its_centre_and_one_a_step_away():
     algorithms=[continuous.differential_evolution, continuous.dual_annealing],
     seeds=5,
     max_evaluations=800,
+    warmup=1,  # scipy imports parts of itself in its first call
 )
 def test_continuous(algorithm, instance, run):
     # The tracked function records each improvement, and ends the run at the 800th evaluation.

@@ -48,6 +48,7 @@ class Panel:
     x_limits: tuple[float, float] | None = None
     y_limits: tuple[float, float] | None = None
     y_names: dict[float, str] | None = None  # names at these heights, in place of a y scale
+    legend: dict[str, str] = field(default_factory=dict)  # words to follow a name in the legend
     marks: list[Mark] = field(default_factory=list)
 
     def line(self, name: str, x: ArrayLike, y: ArrayLike) -> None:

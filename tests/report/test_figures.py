@@ -110,6 +110,7 @@ def test_scaling_shows_runs_means_and_both_laws():
         ("log", "log"),
         ("linear", "log"),
     ]
+    assert [text.get_text() for text in loglog.figure.legends[0].get_texts()] == ["a: 3 s × n^2.00"]
     fit, cloud, means = (line.get_ydata() for line in loglog.lines)
     assert fit == pytest.approx([3, 48])
     assert sorted(cloud) == [1.5, 6, 6, 24, 24, 96]

@@ -34,7 +34,7 @@ from pytest_heurbench.analysis.scaling import ScalingFit, fit_scaling
 from pytest_heurbench.errors import InputError, listed
 from pytest_heurbench.record import Number
 from pytest_heurbench.report.model import Chart, Panel
-from pytest_heurbench.wording import TIMES, column_label
+from pytest_heurbench.wording import TIMES, column_label, value_text
 
 DISTRIBUTIONS, SCALING, TRADE_OFF = "Run time and quality", "Scaling", "Trade-offs and dominance"
 SHARES: dict[str, Any] = {"y_label": "share of runs", "percent_y": True, "y_limits": (0, 1)}
@@ -163,12 +163,18 @@ def scaling_chart(table: RunTable, of: str | None = None) -> Chart:
         exponential = chart.panel("semilog", **axis)
         exponential.line(name, ends, fit.predict(ends, "exponential"))
         for panel in (polynomial, exponential):
+            panel.legend[name] = _law(fit)
             panel.points(name, fit.run_sizes, fit.run_costs, faint=True)
             panel.points(name, fit.sizes, fit.means, faint=len(fit.sizes) > 2 * MOST_CLASSES)
     if any(len(fit.censored_sizes) for fit in fits.values()):
         chart.caption += " Sizes with a failed or cut-off run are left out."
     chart.caption += equal_work_note(table, fits)
     return with_one_x_scale(chart)
+
+
+def _law(fit: ScalingFit) -> str:
+    growth = f"{fit.base:.4g}ⁿ" if fit.model == "exponential" else f"n^{fit.exponent:.2f}"
+    return f"{value_text(fit.constant, fit.of, 2)} × {growth}"
 
 
 def equal_work_note(table: RunTable, algorithms: Iterable[str]) -> str:

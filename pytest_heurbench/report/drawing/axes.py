@@ -77,6 +77,10 @@ def legend_entries(panels: Sequence[Panel], styles: Mapping[str, Style]) -> dict
     return entries
 
 
+def legend_text(name: str, panels: Sequence[Panel]) -> str:
+    return next((f"{name}: {panel.legend[name]}" for panel in panels if name in panel.legend), name)
+
+
 def fill_legend(legend: Legend, texts: Sequence[str]) -> None:
     """Set the names afterwards: matplotlib would drop those that start with an underscore."""
     for label, text in zip(legend.get_texts(), texts, strict=True):

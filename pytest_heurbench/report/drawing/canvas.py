@@ -26,6 +26,7 @@ from pytest_heurbench.report.drawing.axes import (
     draw_panel,
     fill_legend,
     legend_entries,
+    legend_text,
     printable,
 )
 from pytest_heurbench.report.drawing.scales import scales_of
@@ -156,7 +157,7 @@ def _add_legend(figure: Figure, panels: Sequence[Panel], styles: Mapping[str, St
     if not entries:
         return 0.0
     room, beside = figure.get_figwidth() * 72 - 2 * _EDGE, (_HANDLE + 0.5 + 1) * _SMALL
-    texts = [_wrapped(name, room - beside, _SMALL) for name in entries]
+    texts = [_wrapped(legend_text(name, panels), room - beside, _SMALL) for name in entries]
     widths = [_text_width(text, _SMALL) + beside for text in texts]
 
     def split(values: Sequence[Any], count: int) -> list[Sequence[Any]]:

@@ -19,6 +19,7 @@ from pytest_heurbench.report.drawing.axes import (
     draw_panel,
     fill_legend,
     legend_entries,
+    legend_text,
     printable,
 )
 from pytest_heurbench.report.drawing.canvas import draw_chart, styles_of
@@ -99,6 +100,6 @@ def _draw_on(axes: list[Axes], panels: list[Panel], styles: Styles) -> Figure:
             ax.set_title(printable(panel.title), **AS_TEXT)
     if entries := legend_entries(panels, looks):
         legend = axes[0].legend(list(entries.values()), ["name"] * len(entries), frameon=False)
-        fill_legend(legend, list(map(printable, entries)))
+        fill_legend(legend, [printable(legend_text(name, panels)) for name in entries])
     figure: Any = axes[0].figure
     return figure.figure  # type: ignore[no-any-return]  # the whole figure, also from a subfigure
