@@ -34,6 +34,20 @@ for algorithm in (up, down):
         for seed in range(100):
             benchmark.add(algorithm, n, seed)
 """
+# What no pytest plugin can do without: 200 items, and for each run two seeds, the clocks, a write.
+FLOOR = """
+import random, resource, time, msgspec, numpy, pytest
+def clocks():
+    children = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return time.perf_counter(), time.process_time(), children[0]
+
+@pytest.mark.parametrize("n", range(200))
+def test_bare(n):
+    with open("runs.jsonl", "ab", buffering=0) as runs:
+        for seed in range(100):
+            random.seed(seed); numpy.random.seed(seed)
+            runs.write(msgspec.json.encode([n, seed, clocks(), clocks()]) + b"\\n")
+"""
 PYTEST_BENCHMARK = """
 import pytest
 @pytest.mark.parametrize("seed", range(10))
@@ -88,6 +102,9 @@ def trivial_runs(scratch: Path) -> Iterator[Figure]:
     theirs = least(process(peer, "peer.py", f"db{n}", cwd=scratch) for n in range(2))
     yield Figure("Store 20,000 trivial runs", ours.cpu, "s", "algbench 2.4", theirs.cpu, 4)
     yield Figure("… its peak memory", ours.mebibytes, "MiB", at_most=120)
+    bare = project(scratch, "floor", FLOOR)
+    floor = least(process(*ALONE[:-2], cwd=bare) for _ in range(3))
+    yield Figure("… a bare loop in pytest, without us", floor.cpu, "s", "algbench 2.4", theirs.cpu)
     resumed = process(*ALONE, "--heurbench-resume=out0", "--heurbench-no-report", cwd=folder)
     yield Figure("Resume them, all finished", resumed.cpu, "s", "storing them", ours.cpu, 1)
     large = stored(project(scratch, "large", OURS.format(instances=1000, seeds=100)), repeats=1)
