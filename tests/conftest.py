@@ -41,6 +41,7 @@ def _imported():
 
 @pytest.fixture
 def pytester(_imported, pytester, monkeypatch):
-    # pytest-asyncio warns in every project without its settings.
-    monkeypatch.setenv("PYTEST_ADDOPTS", "-p no:asyncio")
+    # pytest-asyncio warns in every project without its settings, and older pytest-rerunfailures
+    # leaves threads spinning after a session with workers. Their own tests switch them back on.
+    monkeypatch.setenv("PYTEST_ADDOPTS", "-p no:asyncio -p no:rerunfailures")
     return pytester

@@ -8,8 +8,7 @@ from xml.etree import ElementTree
 
 import pytest_heurbench as hb
 
-# After a session with workers, older pytest-rerunfailures leaves threads spinning in this process.
-QUIET = ("--heurbench-no-report", "-p", "no:cacheprovider", "-p", "no:rerunfailures")
+QUIET = ("--heurbench-no-report", "-p", "no:cacheprovider")
 
 # Each run costs its instance's optimum, plus its algorithm's handicap, plus up to 1 of noise.
 TOY = """

@@ -190,7 +190,6 @@ def test_an_xdist_worker_forks_and_loses_no_run_to_a_crash(pytester):
             if run.seed == 1: os.kill(os.getpid(), 9)
         """,
         "-n1",
-        "-pno:rerunfailures",
     )
     assert [(run.status, run.metrics) for run in outcome.records] == [
         ("crash", {"forked": 1}),

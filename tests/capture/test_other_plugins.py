@@ -24,8 +24,9 @@ def test_pytest_timeout_ends_the_item_and_is_no_run_s_failure(pytester, monkeypa
     assert outcome.statuses == ["ok"]
 
 
-def test_a_rerun_leaves_one_record_a_seed(pytester):
+def test_a_rerun_leaves_one_record_a_seed(pytester, monkeypatch):
     pytest.importorskip("pytest_rerunfailures")
+    monkeypatch.setenv("PYTEST_ADDOPTS", "-p no:asyncio")
     outcome = experiment(
         pytester,
         """

@@ -88,9 +88,7 @@ def test_resuming_on_workers_runs_what_is_missing(pytester):
 
 def test_the_longest_item_of_last_time_starts_first(pytester):
     toy(pytester, body="import time; time.sleep(0.03 * ((algorithm, instance.size) == (5, 20)))")
-    pytester.runpytest("--heurbench-no-report", "-pno:rerunfailures")
-    pytester.runpytest(
-        "--heurbench-no-report", "-pno:rerunfailures", "--heurbench-out=out", "-n", "1"
-    )
+    pytester.runpytest("--heurbench-no-report")
+    pytester.runpytest("--heurbench-no-report", "--heurbench-out=out", "-n", "1")
     first = json.loads((pytester.path / "out" / "runs.jsonl").read_text().splitlines()[0])
     assert (first["algorithm"], first["instance"]) == ("poor", "n20")

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+import sys
 import threading
 from collections.abc import Callable
 from contextlib import suppress
@@ -19,8 +21,10 @@ class Referee:
     """Grants the turns of one round. As many runs go at once as one side has workers."""
 
     def __init__(self) -> None:
-        self._listener = Listener(backlog=128)
-        self.address = str(self._listener.address)
+        # A socket's path holds 108 bytes, too few for some TMPDIRs. Linux needs no path.
+        name = f"\0heurbench-{os.urandom(8).hex()}" if sys.platform == "linux" else None
+        self._listener = Listener(name, backlog=128)
+        self.address = name or str(self._listener.address)
         self._arrivals: SimpleQueue[Connection] = SimpleQueue()
         self._closing = False
         self._doorman = threading.Thread(target=self._admit, daemon=True)
