@@ -23,9 +23,12 @@ def data():
 
 
 @pytest.fixture(autouse=True)
-def _no_job_summary(monkeypatch):
-    """Keep the suites under test from writing to the summary page of the CI job that runs them."""
+def _suites_under_test(monkeypatch):
+    # They must not write to the summary page of the CI job that runs them.
     monkeypatch.delenv("GITHUB_STEP_SUMMARY", raising=False)
+    # Python would take an edit of the same length, within the same second, for no change.
+    monkeypatch.setenv("PYTHONDONTWRITEBYTECODE", "1")
+    monkeypatch.setattr("sys.dont_write_bytecode", True)
 
 
 @pytest.fixture(scope="session")

@@ -33,7 +33,7 @@ def test_every_generator_starts_from_the_seed_and_is_restored(pytester):
     ]
 
 
-@pytest.mark.parametrize("isolate", [False, True])
+@pytest.mark.parametrize("isolate", [False, "fork"])
 def test_no_run_sees_what_the_last_one_changed(pytester, isolate):
     outcome = experiment(
         pytester,
@@ -46,7 +46,7 @@ def test_no_run_sees_what_the_last_one_changed(pytester, isolate):
 
         marker = pytest.mark.heuristic(
             instances={{"a": [1], "b": [1]}}, seeds=3, algorithms={{"tabu": Tabu()}},
-            isolate={isolate},
+            isolate={isolate!r},
         )
 
         @marker
@@ -69,7 +69,7 @@ def test_no_run_sees_what_the_last_one_changed(pytester, isolate):
             def setup_method(self):
                 self.ready = True
 
-            @pytest.mark.heuristic(instances=["a"], seeds=3, isolate={isolate}, experiment="other")
+            @pytest.mark.heuristic(instances=["a"], seeds=3, isolate={isolate!r}, experiment="own")
             def test_fixtures(self, run, pool, built, tmp_path, monkeypatch, capsys, caplog):
                 assert vars(self) == {{"ready": True}} and pool == [run.seed]
                 assert not list(tmp_path.iterdir()) and "LEFT" not in os.environ
