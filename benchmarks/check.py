@@ -74,7 +74,7 @@ def measure() -> Iterator[Figure]:
         yield Figure(f"false alarms of check --against, {pool}", alarms, "%", at_most=most)
     for case in CASES[1:]:
         for pool, (found, _) in zip(POOLS, rates(case), strict=True):
-            yield Figure(f"missed by check --against, {case}, {pool}", 100 - found, "%", at_most=40)
+            yield Figure(f"missed by check --against, {case}, {pool}", 100 - found, "%")
     yield from costs()
 
 

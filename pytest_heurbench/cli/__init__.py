@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import io
+import os
 import sys
 import traceback
 from collections.abc import Sequence
@@ -25,6 +26,8 @@ _COMMANDS = {
 def main(argv: Sequence[str] | None = None) -> int:
     """Run one command. Bad input exits with 2, like a gate that cannot judge."""
     words = list(sys.argv[1:] if argv is None else argv)
+    if words[:1] != ["check"] and "numpy" not in sys.modules:  # check's runs would inherit it
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads cost a tenth more
     parser = argparse.ArgumentParser(
         prog="heurbench", description="Work with the results of pytest --heurbench."
     )

@@ -9,6 +9,8 @@ import numpy as np
 import pytest
 from capture_support import experiment, write_test
 
+from pytest_heurbench.capture import quiet
+
 
 def test_every_generator_starts_from_the_seed_and_is_restored(pytester):
     random.seed(1), np.random.seed(1)
@@ -316,3 +318,19 @@ def test_pytorch_is_seeded_and_restored_if_it_is_imported(pytester, monkeypatch)
     objectives = [record.objective for record in experiment(pytester, source).records]
     assert objectives == [random.Random(seed).random() for seed in (1, 2)]
     assert generator.random() == random.Random(0).random()
+
+
+@pytest.mark.parametrize(("spin", "left"), [(0.1, 0), (60, pytest.approx(59.7))])
+def test_an_item_waits_a_while_for_threads_that_were_left_spinning(
+    pytester, monkeypatch, spin, left
+):
+    thread = SimpleNamespace(spent=0.01, left=spin)
+
+    def sleep(seconds):
+        thread.spent += min(seconds, thread.left)
+        thread.left = max(thread.left - seconds, 0)
+
+    clocks = SimpleNamespace(sleep=sleep, process_time=lambda: thread.spent, thread_time=lambda: 0)
+    monkeypatch.setattr(quiet, "time", clocks)
+    experiment(pytester, "@pytest.mark.heuristic(instances=[1, 2], seeds=2)\ndef test_it(): pass")
+    assert thread.left == left

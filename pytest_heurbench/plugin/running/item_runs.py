@@ -11,6 +11,8 @@ from functools import partial
 import pytest
 
 from pytest_heurbench.capture.budget import is_budget_spent
+from pytest_heurbench.capture.clock import Pause
+from pytest_heurbench.capture.quiet import OtherThreads
 from pytest_heurbench.capture.run import Run
 from pytest_heurbench.capture.seeding import seed_globals
 from pytest_heurbench.capture.state import RunState
@@ -24,6 +26,7 @@ from pytest_heurbench.record import FAILS_THE_ITEM, RunRecord
 __tracebackhide__ = True
 
 _DEBUGGER_OPTIONS = ("usepdb", "trace")
+_OTHER_THREADS = pytest.StashKey[OtherThreads]()
 
 
 class ItemRuns:
@@ -42,6 +45,8 @@ class ItemRuns:
         self._run: Run | None = None  # begun, and not ended
         self._setup_error: BaseException | None = None
         self._rebuilds = self.resets
+        watched = item.config.stash.setdefault(_OTHER_THREADS, OtherThreads())
+        self._other_threads = watched if job.deliver else None
 
     @property
     def isolation(self) -> bool | str:
@@ -89,6 +94,10 @@ class ItemRuns:
 
     def play(self, state: RunState) -> BaseException | None:
         """Execute the body, and return the run's exception. Those that are not its own pass."""
+        if self._other_threads:  # before the item's first run
+            with Pause(state.clock):
+                self._other_threads.await_quiet()
+            self._other_threads = None
         error = self._setup_error or state.execute(self._body())
         if error is not None and stops_the_item(error):
             raise error
