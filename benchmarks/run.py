@@ -10,7 +10,17 @@ import subprocess
 import sys
 from pathlib import Path
 
-TOPICS = ("store", "capture", "gate", "check", "network", "analysis", "report", "readers")
+TOPICS = (
+    "store",
+    "capture",
+    "gate",
+    "check",
+    "network",
+    "analysis",
+    "report",
+    "readers",
+    "options",
+)
 
 
 def main(topics: list[str]) -> int:
