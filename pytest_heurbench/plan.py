@@ -59,5 +59,10 @@ class PlannedItem(msgspec.Struct, kw_only=True, omit_defaults=True, gc=False):
         return self.experiment, self.algorithm, self.instance
 
     @property
+    def file(self) -> str:
+        """The path of the test file, from the root directory."""
+        return self.test.partition("::")[0]
+
+    @property
     def run_count(self) -> int:
         return self.seeds if isinstance(self.seeds, int) else len(self.seeds)

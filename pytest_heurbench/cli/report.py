@@ -17,11 +17,10 @@ from pytest_heurbench.errors import InputError, unknown
 from pytest_heurbench.experiment import experiments_of
 from pytest_heurbench.publish import FIGURES, PAGE, SUMMARY, publish, terminal_summary
 from pytest_heurbench.report.judgement import read_judgement
-from pytest_heurbench.report.style import COLUMN_WIDTH, require_width
+from pytest_heurbench.report.style import COLUMN_WIDTH, FIGURE_FORMATS, require_width
 from pytest_heurbench.store.manifest import MANIFEST
 from pytest_heurbench.store.rebound import with_bounds
 
-_FORMATS = ("svg", "pdf", "png")
 _HOOKS = ("pytest_heurbench_figures", "pytest_heurbench_sections")
 
 
@@ -77,8 +76,8 @@ def run(arguments: argparse.Namespace) -> int:
 
 def _formats(lists: list[str]) -> list[str]:
     names = [name.strip(" .").lower() for text in lists for name in text.split(",")]
-    for name in set(names) - set(_FORMATS):
-        raise InputError(unknown("figure format", name, _FORMATS))
+    for name in set(names) - set(FIGURE_FORMATS):
+        raise InputError(unknown("figure format", name, FIGURE_FORMATS))
     return list(dict.fromkeys(names))
 
 

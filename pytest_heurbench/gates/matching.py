@@ -76,7 +76,7 @@ def matches(experiment: str, baseline: Results, head: Results) -> Iterator[Match
             elif key in planned and len(new.get(key, ())) < planned[key].run_count:
                 match.incomplete.append(instance)
             elif key not in new:
-                match.vanished[instance] = file_of(stored[key]) if key in stored else ""
+                match.vanished[instance] = stored[key].file if key in stored else ""
             elif key in stale:
                 match.stale[instance] = stale[key]
             else:
@@ -103,18 +103,13 @@ def uncollected_entries(
     """
     absent = {run.item for run in baseline.records}.difference(item.key for item in plan)
     entries = [item for item in baseline.plan if item.key in absent]
-    covered = set(filter(covers, set(map(file_of, entries))))
+    covered = set(filter(covers, {item.file for item in entries}))
     unseen = [
-        replace(item, selected=file_of(item) in skipped_files)
+        replace(item, selected=item.file in skipped_files)
         for item in entries
-        if file_of(item) not in covered
+        if item.file not in covered
     ]
-    return [item for item in entries if file_of(item) in covered], unseen
-
-
-def file_of(item: PlannedItem) -> str:
-    """Return the path of an item's test file, from the root directory."""
-    return item.test.partition("::")[0]
+    return [item for item in entries if item.file in covered], unseen
 
 
 def _joint_table(

@@ -65,7 +65,7 @@ class Workers:
         collected = self._controller.intake.collected
         if collected and not self._conftests_loaded:
             self._conftests_loaded = True
-            files = {item.test.partition("::")[0] for item in collected.plan}
+            files = {item.file for item in collected.plan}
             for file in sorted(files):
                 # One that imports what only the workers have cannot serve the controller.
                 with suppress(Exception):

@@ -9,9 +9,9 @@ from pathlib import Path
 import pytest
 
 from pytest_heurbench.errors import InputError
+from pytest_heurbench.report.style import FIGURE_FORMATS
 
 MOST_SEEDS = 1_000_000
-_FIGURE_FORMATS = ("svg", "pdf", "png")
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -127,6 +127,6 @@ def _alpha(text: object) -> float:
 
 def _figure_formats(text: str) -> tuple[str, ...]:
     formats = tuple(text.lower().replace(",", " ").split())
-    if not formats or not set(formats) <= set(_FIGURE_FORMATS):
+    if not formats or not set(formats) <= set(FIGURE_FORMATS):
         raise InputError(f"heurbench_figure_formats takes any of svg, pdf and png, not {text!r}.")
     return formats

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 from pytest_heurbench.errors import InputError
 
+FIGURE_FORMATS = ("svg", "pdf", "png")
 COLUMN_WIDTH = 3.4  # inches: one column of a two-column paper
 
 INK, MUTED, GRID = "#1a1a1a", "#767676", "#e3e3e3"

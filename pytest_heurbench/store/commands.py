@@ -3,11 +3,23 @@
 from __future__ import annotations
 
 import shlex
+import subprocess
+import sys
 from collections.abc import Sequence
 from pathlib import Path
 
 _ONE_TIME_OPTIONS = ("--heurbench-out", "--heurbench-resume", "--heurbench-rerun")
 _PUTTING_OFF = ("--heurbench-no-gates", "--heurbench-no-report")
+
+
+def command_text(words: Sequence[str]) -> str:
+    """Quote a command for this platform's shell."""
+    return subprocess.list2cmdline(words) if sys.platform == "win32" else shlex.join(words)
+
+
+def replay_command(test: str, seed: int) -> str:
+    """Return the command that repeats one run of the item that ``test`` selects."""
+    return command_text(["pytest", test, f"--heurbench-replay={seed}"])
 
 
 def resume_command(command: Sequence[str], folder: Path | str, *, judging: bool = False) -> str:
@@ -19,4 +31,4 @@ def resume_command(command: Sequence[str], folder: Path | str, *, judging: bool 
         for previous, word in zip(["", *command], command, strict=False)
         if previous not in options and word.partition("=")[0] not in options and word not in flags
     ]
-    return shlex.join([*words, f"--heurbench-resume={folder}"])
+    return command_text([*words, f"--heurbench-resume={folder}"])

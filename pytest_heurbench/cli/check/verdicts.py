@@ -6,7 +6,6 @@ from collections.abc import Iterator
 
 from pytest_heurbench.cli.check.rounds import BUILD_HINT, Side
 from pytest_heurbench.errors import counted, listed
-from pytest_heurbench.gates.matching import file_of
 from pytest_heurbench.gates.verdict import Outcome, Verdict
 from pytest_heurbench.record import FAILS_THE_ITEM
 from pytest_heurbench.store.results import Results
@@ -40,7 +39,7 @@ def unmeasured_reference(reference: Side, stored: Results, head: Results) -> Ite
         item.test
         for item in head.plan
         if item.key in ran and item.key not in sound
-        if item.key in planned or file_of(item) in skipped
+        if item.key in planned or item.file in skipped
     ]
     if lacking:
         yield verdict_on_runs(

@@ -17,6 +17,7 @@ from pytest_heurbench.plugin.collecting.collection import WRITTEN_GATE, default_
 from pytest_heurbench.plugin.control.gate_items import DeclaredGate, GateItem
 from pytest_heurbench.plugin.messages import Collected, GapGate
 from pytest_heurbench.record import RunRecord
+from pytest_heurbench.store.commands import replay_command
 from pytest_heurbench.store.results import Results
 
 _OWN_GATES = "heurbench::"  # the prefix of gates that belong to no test file
@@ -92,8 +93,7 @@ class Judging:
         """Return the gate that fails a resumed invocation as the items themselves once did."""
         tests = {item.key: item.test for item in self._collected.plan}
         details = [
-            f"{run.status}: pytest {shlex.quote(tests[run.item])} --heurbench-replay={run.seed}"
-            for run in failures[:10]
+            f"{run.status}: {replay_command(tests[run.item], run.seed)}" for run in failures[:10]
         ]
         names = shlex.quote(",".join(dict.fromkeys(run.algorithm for run in failures)))
         verdict = Verdict(

@@ -103,11 +103,7 @@ class Recorder:
         manifest = self._manifest
         stored, notes = read_runs(self.folder, manifest)
         current = {item.key for item in collected.plan}
-        gone = {
-            item.key
-            for item in manifest.plan
-            if item.key not in current and covers(item.test.partition("::")[0])
-        }
+        gone = {item.key for item in manifest.plan if item.key not in current and covers(item.file)}
         plan = [item for item in manifest.plan if item.key not in gone]
         left_out = sum(len(stored.pop(item, ())) for item in gone)
         if self._has_unplanned_seeds:

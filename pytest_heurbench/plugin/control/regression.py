@@ -9,7 +9,7 @@ from functools import cache, partial
 from pytest_heurbench.errors import InputError, counted, listed
 from pytest_heurbench.gates.advice import DURING_AN_UPDATE, for_baseline
 from pytest_heurbench.gates.comparison import AlgorithmComparison, Comparison
-from pytest_heurbench.gates.matching import file_of, uncollected_entries
+from pytest_heurbench.gates.matching import uncollected_entries
 from pytest_heurbench.gates.regression import compare_results
 from pytest_heurbench.gates.update import updated
 from pytest_heurbench.gates.verdict import Verdict
@@ -68,9 +68,9 @@ class BaselineGates:
         selected = {item.key: item for item in plan if item.selected}
         self._unselected = len(stored - vanished.keys() - selected.keys())
         # What took an entry's place may be among the tests that were left out.
-        left_out = {file_of(item) for item in plan if not item.selected}.difference(skipped_files)
-        whole = {file_of(item) for item in selected.values()} - left_out
-        self._vanished = {k: not left_out or file_of(i) in whole for k, i in vanished.items()}
+        left_out = {item.file for item in plan if not item.selected}.difference(skipped_files)
+        whole = {item.file for item in selected.values()} - left_out
+        self._vanished = {k: not left_out or i.file in whole for k, i in vanished.items()}
 
         @cache
         def comparison() -> Comparison:
@@ -146,7 +146,7 @@ class BaselineGates:
         if self._settings.update_baseline:  # the gate only reports
             outcome = verdict.outcome if verdict.outcome == "passed" else "not gated"
             verdict = replace(verdict, outcome=outcome, warnings=())
-        if files := {file_of(i) for i in self._skipped if (i.experiment, i.algorithm) == key}:
+        if files := {i.file for i in self._skipped if (i.experiment, i.algorithm) == key}:
             cause = f"{listed(sorted(files))} was skipped. --ignore leaves a file out on purpose."
             verdict = replace(verdict, details=(*verdict.details, cause))
         self._compared = [c for c in self._compared if (c.experiment, c.algorithm) != key]
@@ -177,8 +177,8 @@ def _node_ids(items: list[PlannedItem]) -> dict[tuple[str, str], str]:
     ids: dict[tuple[str, str], str] = {}
     for item in items:
         if (item.experiment, item.algorithm) not in ids:
-            test = item.test.removeprefix(file_of(item)).partition("[")[0]
-            stem = f"{file_of(item)}{test}[regression-{item.algorithm}"
+            test = item.test.removeprefix(item.file).partition("[")[0]
+            stem = f"{item.file}{test}[regression-{item.algorithm}"
             twin = f"{stem}]" in ids.values()  # the test's experiment was renamed
             ids[item.experiment, item.algorithm] = (
                 f"{stem}-{item.experiment}]" if twin else f"{stem}]"

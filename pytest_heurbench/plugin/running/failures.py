@@ -4,8 +4,6 @@ from __future__ import annotations
 
 import bdb
 import os
-import shlex
-import subprocess
 import sys
 import traceback
 from dataclasses import dataclass
@@ -14,6 +12,7 @@ from typing import Any
 import pytest
 
 from pytest_heurbench.record import RunRecord
+from pytest_heurbench.store.commands import replay_command
 
 
 @dataclass(slots=True)
@@ -69,7 +68,7 @@ class Failures:
         text = (
             f"{len(self.seeds)} of {seed_count} seed{'s' * (seed_count != 1)} failed. "
             f"This is seed {self.shown.seed}. To replay it:\n"
-            f"{replay_command(item, self.shown.seed)}"
+            f"{replay_command(address(item), self.shown.seed)}"
         )
         if hasattr(report.longrepr, "addsection"):
             report.longrepr.addsection("heurbench", text)  # type: ignore[union-attr]
@@ -89,8 +88,3 @@ def address(item: pytest.Item) -> str:
         path = str(item.path)
     classes = [node.name for node in item.listchain() if isinstance(node, pytest.Class)]
     return "::".join([path, *classes, item.name])
-
-
-def replay_command(item: pytest.Item, seed: int) -> str:
-    words = ["pytest", address(item), f"--heurbench-replay={seed}"]
-    return subprocess.list2cmdline(words) if sys.platform == "win32" else shlex.join(words)

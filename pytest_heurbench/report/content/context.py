@@ -2,9 +2,6 @@
 
 from __future__ import annotations
 
-import shlex
-import subprocess
-import sys
 from collections.abc import Sequence
 
 import numpy as np
@@ -12,15 +9,11 @@ import numpy as np
 from pytest_heurbench.analysis.run_table import RunTable
 from pytest_heurbench.errors import counted
 from pytest_heurbench.report.model import Block, Cell, Code, Section, Table
+from pytest_heurbench.store.commands import command_text, replay_command
 from pytest_heurbench.store.results import Machine
 
 FAILED_RUNS = "Failed runs"
 _LONGEST_MESSAGE = 300
-
-
-def command_text(words: Sequence[str]) -> str:
-    """Quote a command for this platform's shell."""
-    return subprocess.list2cmdline(words) if sys.platform == "win32" else shlex.join(words)
 
 
 def failed_runs_section(table: RunTable, most: int) -> Section:
@@ -38,7 +31,7 @@ def failed_runs_section(table: RunTable, most: int) -> Section:
         seed, status = Cell(str(run.seed), run.seed), Cell(table.status[at], tone="bad")
         rows.append([run.algorithm, run.instance, seed, status, message or None])
         if test := tests.get(run.item):
-            commands.append(command_text(["pytest", test, f"--heurbench-replay={run.seed}"]))
+            commands.append(replay_command(test, run.seed))
     caption = ""
     if len(failed) > len(shown):
         caption = f"{len(shown):,} of {counted(len(failed), 'failed run')}."
